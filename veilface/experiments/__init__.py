@@ -1,0 +1,1 @@
+"""Measurements on a data set. Needs the `experiments` extra."""

@@ -1,0 +1,1 @@
+"""From a face photo to an aligned crop."""

@@ -1,0 +1,1 @@
+"""The 100-number code, its keyed rotation and the decision rule."""

@@ -1,0 +1,1 @@
+"""Drawing a code as a face, and reading it back."""

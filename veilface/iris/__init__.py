@@ -1,0 +1,1 @@
+"""From an eye photo to masked, unwrapped iris texture."""

@@ -1,0 +1,63 @@
+"""The training people, split by person into those the networks see and those kept for thresholds."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from rich.progress import track
+
+from veilface.images import load_face
+from veilface.manifest import Sample
+
+# A data set has far fewer eyes than faces, so a larger share is needed to set a threshold.
+HELD_OUT_FACES = 0.15
+HELD_OUT_EYES = 0.3
+
+
+def is_held_out(name: str, share: float) -> bool:
+    """Decided by the name alone, so that every command and seed holds out the same people."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:4]) < share * 2**32
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    samples: Sequence[Sample]
+    extra_faces: Sequence[Path] = ()  # photos with no identity
+
+    def faces(self, held_out: bool = False) -> list[Sample]:
+        faces = (sample for sample in self.samples if sample.trait == "face")
+        return [sample for sample in faces if is_held_out(sample.subject, HELD_OUT_FACES) == held_out]
+
+    def eyes(self, held_out: bool = False) -> list[Sample]:
+        eyes = (sample for sample in self.samples if sample.trait != "face")
+        return [sample for sample in eyes if is_held_out(sample.subject, HELD_OUT_EYES) == held_out]
+
+    def face_photos(self) -> list[Path]:
+        extra = [path for path in self.extra_faces if not is_held_out(path.name, HELD_OUT_FACES)]
+        return [sample.path for sample in self.faces()] + extra
+
+
+@dataclass(frozen=True)
+class LabelledPhoto:
+    pixels: np.ndarray
+    faces: np.ndarray  # faces x 5 x 2, most central first
+
+
+def label_photos(paths: Sequence[Path], folder: Path) -> list[LabelledPhoto]:
+    """The photos in which dlib finds a face, with its landmarks. These are cached in `folder`."""
+    from veilface.dlib_faces import DlibFaces
+
+    cache = folder / "landmarks.json"
+    known = json.loads(cache.read_text()) if cache.exists() else {}
+    teacher, photos = DlibFaces(), []
+    for path in track(paths, "Labelling faces"):
+        pixels, key = load_face(path).pixels, str(path.resolve())
+        if key not in known:
+            known[key] = teacher.landmarks(pixels).tolist()
+        if known[key]:
+            photos.append(LabelledPhoto(pixels, np.array(known[key])))
+    cache.write_text(json.dumps(known))
+    return photos

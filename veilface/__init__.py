@@ -1,0 +1,19 @@
+"""Face and iris recognition that stores only a face belonging to nobody."""
+
+from typing import TYPE_CHECKING
+
+from veilface.errors import CaptureError, VeilfaceError
+
+if TYPE_CHECKING:
+    from veilface.gallery import Candidate, Gallery, Identification, Verification
+
+__all__ = ["Candidate", "CaptureError", "Gallery", "Identification", "VeilfaceError", "Verification"]
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that `veilface --help` does not wait for the numerical libraries.
+    if name not in __all__:
+        raise AttributeError(f"module 'veilface' has no attribute {name!r}")
+    from veilface import gallery
+
+    return getattr(gallery, name)

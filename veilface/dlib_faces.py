@@ -15,6 +15,10 @@ def model_file(name: str) -> Path:
     return Path(str(package.locate_file(f"face_recognition_models/models/{name}")))
 
 
+def _points(shape: dlib.full_object_detection) -> np.ndarray:
+    return np.array([(point.x, point.y) for point in shape.parts()], float)
+
+
 class DlibFaces:
     """The HOG detector, the 5-point landmark model and the recogniser."""
 
@@ -25,11 +29,14 @@ class DlibFaces:
 
     def landmarks(self, pixels: np.ndarray) -> np.ndarray:
         """Five points for each face of about 80 pixels or more (faces x 5 x 2), most central first."""
-        shapes = [self._predictor(pixels, box) for box in self._detector(pixels)]
-        faces = np.array([[(p.x, p.y) for p in shape.parts()] for shape in shapes], float).reshape(-1, 5, 2)
-        centre = np.array(pixels.shape[1::-1]) / 2
-        return faces[np.argsort(np.linalg.norm(faces.mean(axis=1) - centre, axis=1))]
+        return np.reshape([_points(shape) for shape in self._shapes(pixels, 0)], (-1, 5, 2))
 
-    def embed(self, chip: np.ndarray) -> np.ndarray:
-        """128 numbers for an aligned crop, compared by Euclidean distance."""
-        return np.array(self._recogniser.compute_face_descriptor(chip))
+    def embed(self, pixels: np.ndarray, upsample: int = 0) -> np.ndarray | None:
+        """dlib's whole pipeline on the most central face: 128 numbers, compared by Euclidean distance."""
+        shapes = self._shapes(pixels, upsample)
+        return np.array(self._recogniser.compute_face_descriptor(pixels, shapes[0])) if shapes else None
+
+    def _shapes(self, pixels: np.ndarray, upsample: int) -> list[dlib.full_object_detection]:
+        centre = np.array(pixels.shape[1::-1]) / 2
+        shapes = [self._predictor(pixels, box) for box in self._detector(pixels, upsample)]
+        return sorted(shapes, key=lambda shape: float(np.linalg.norm(_points(shape).mean(axis=0) - centre)))

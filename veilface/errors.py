@@ -23,3 +23,53 @@ class ManifestError(VeilfaceError):
 
 class ModelPackError(VeilfaceError):
     """A model pack is missing, incomplete or edited."""
+
+
+class GalleryError(VeilfaceError):
+    """A gallery or an export cannot be made, found, read or written."""
+
+
+class NewerFormatError(VeilfaceError):
+    """A file comes from a later release."""
+
+    def __init__(self, what: object, found: int, known: int) -> None:
+        super().__init__(what, found, known)
+
+    def __str__(self) -> str:
+        return "{} has format {}, newer than this veilface reads ({}). Upgrade veilface.".format(*self.args)
+
+
+class KeyFileError(VeilfaceError):
+    """A key file cannot be read or written."""
+
+
+class MissingKeyError(KeyFileError):
+    """There is no key file."""
+
+
+class WrongKeyError(KeyFileError):
+    """The key file does not hold this gallery's key."""
+
+
+class IntegrityError(VeilfaceError):
+    """Stored data fails its check."""
+
+
+class EditedError(IntegrityError):
+    """A record, a header or an export was changed without the key."""
+
+
+class SwappedRecordError(IntegrityError):
+    """A record is genuine, but belongs to another subject or eye."""
+
+
+class StaleRecordError(IntegrityError):
+    """A record was genuine, but has since been renewed, replaced or removed."""
+
+
+class SubjectExistsError(VeilfaceError):
+    """The subject is enrolled already."""
+
+
+class UnknownSubjectError(VeilfaceError):
+    """The subject, or that eye of theirs, is not enrolled."""

@@ -7,19 +7,32 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from rich.progress import track
 
 from veilface.images import load_face
 from veilface.manifest import Sample
+from veilface.progress import track
 
 # A data set has far fewer eyes than faces, so a larger share is needed to set a threshold.
 HELD_OUT_FACES = 0.15
 HELD_OUT_EYES = 0.3
+LEAST_HELD_OUT = 25  # people, or half of a smaller set
 
 
-def is_held_out(name: str, share: float) -> bool:
-    """Decided by the name alone, so that every command and seed holds out the same people."""
-    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:4]) < share * 2**32
+def _lot(name: str) -> float:
+    """From 0 to 1, by the name alone, so that every command and seed holds out the same people."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:4]) / 2**32
+
+
+def is_held_out(photo: Path) -> bool:
+    """For photos with no identity."""
+    return _lot(photo.name) < HELD_OUT_FACES
+
+
+def _part(samples: list[Sample], share: float, held_out: bool) -> list[Sample]:
+    names = sorted({sample.subject for sample in samples}, key=_lot)
+    count = max(sum(_lot(name) < share for name in names), min(LEAST_HELD_OUT, len(names) // 2))
+    aside = set(names[:count])
+    return [sample for sample in samples if (sample.subject in aside) == held_out]
 
 
 @dataclass(frozen=True)
@@ -28,16 +41,13 @@ class TrainingData:
     extra_faces: Sequence[Path] = ()  # photos with no identity
 
     def faces(self, held_out: bool = False) -> list[Sample]:
-        faces = (sample for sample in self.samples if sample.trait == "face")
-        return [sample for sample in faces if is_held_out(sample.subject, HELD_OUT_FACES) == held_out]
+        return _part([sample for sample in self.samples if sample.trait == "face"], HELD_OUT_FACES, held_out)
 
     def eyes(self, held_out: bool = False) -> list[Sample]:
-        eyes = (sample for sample in self.samples if sample.trait != "face")
-        return [sample for sample in eyes if is_held_out(sample.subject, HELD_OUT_EYES) == held_out]
+        return _part([sample for sample in self.samples if sample.trait != "face"], HELD_OUT_EYES, held_out)
 
     def face_photos(self) -> list[Path]:
-        extra = [path for path in self.extra_faces if not is_held_out(path.name, HELD_OUT_FACES)]
-        return [sample.path for sample in self.faces()] + extra
+        return [sample.path for sample in self.faces()] + [p for p in self.extra_faces if not is_held_out(p)]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,30 @@
+"""What the benchmarks share: the research data, the options and the table."""
+
+import argparse
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from veilface.experiments.metrics import with_intervals
+from veilface.experiments.protocol import Subject, subjects_of
+from veilface.manifest import read_manifest
+from veilface.pack import DEFAULT_PACK
+
+DATA = Path(os.environ.get("VEILFACE_DATA", Path(__file__).parent.parent.parent / "shared" / "data"))
+
+
+def pack_and_subjects(description: str | None) -> tuple[Path, list[Subject]]:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--pack", type=Path, default=DEFAULT_PACK)
+    parser.add_argument("--manifest", type=Path, default=DATA / "test.csv")
+    options = parser.parse_args()
+    return options.pack, subjects_of(read_manifest(options.manifest).checked())
+
+
+def show(measure: Callable[[np.ndarray], dict[str, float]], people: Sequence[object], unit: float = 100) -> None:
+    """Print each figure, in percent by default, with its 95% interval."""
+    for name, figure in with_intervals(measure, people).items():
+        value, low, high = (unit * figure[part] for part in ("value", "low", "high"))
+        print(f"{name:<72}{value:8.3f}  ({low:.3f} to {high:.3f})")

@@ -1,0 +1,61 @@
+"""From a capture to an embedding, or to the reason why it cannot be used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from veilface.errors import CaptureError
+from veilface.face.align import FaceInput
+from veilface.face.locate import Face, dominant_face, find_faces
+from veilface.images import Capture
+from veilface.iris.segment import segment
+from veilface.iris.unwrap import Strip, unwrap
+from veilface.network import Network, run_on
+
+LEAST_FACE_PIXELS = 40
+LEAST_IRIS_PIXELS = 70
+LEAST_VISIBLE_IRIS = 0.3
+LEAST_IRIS_CONTRAST = 0.6  # grey levels
+_SWAPPED = "; are the face and iris images swapped?"
+
+
+@dataclass(frozen=True)
+class Extractor:
+    network: Callable[[str], Network]  # by name
+    face_input: FaceInput
+
+    def face(self, capture: Capture) -> Face:
+        faces = find_faces(self.network("face_locator"), capture.pixels)
+        if not faces:
+            is_eye = segment(self.network("iris_segmenter"), cv2.cvtColor(capture.pixels, cv2.COLOR_RGB2GRAY))
+            raise CaptureError(capture.name, "no face found" + (f": it shows an eye{_SWAPPED}" if is_eye else ""))
+        face = dominant_face(faces, capture.pixels)
+        if face is None:
+            raise CaptureError(capture.name, f"ambiguous: {len(faces)} faces, and none is clearly the main one")
+        if face.side < LEAST_FACE_PIXELS:
+            raise CaptureError(capture.name, "the face is too small; move closer or crop the photo")
+        return face
+
+    def strip(self, capture: Capture) -> Strip:
+        found = segment(self.network("iris_segmenter"), capture.pixels)
+        if found is None or 2 * found.iris.radius < LEAST_IRIS_PIXELS:
+            if find_faces(self.network("face_locator"), cv2.cvtColor(capture.pixels, cv2.COLOR_GRAY2RGB)):
+                raise CaptureError(capture.name, f"no usable iris found: it shows a face{_SWAPPED}")
+            if found:
+                raise CaptureError(capture.name, f"the iris is too small: under {LEAST_IRIS_PIXELS} pixels across")
+            raise CaptureError(capture.name, "no iris found: the eye is closed or absent")
+        strip = unwrap(capture.pixels, found)
+        if strip.mask.mean() < LEAST_VISIBLE_IRIS:
+            raise CaptureError(capture.name, "too little iris is visible: the eye is nearly closed or covered")
+        if np.abs(strip.contrast()[strip.mask]).mean() < LEAST_IRIS_CONTRAST:
+            raise CaptureError(capture.name, "the iris shows no texture: it is too dark, bright or blurred")
+        return strip
+
+    def face_embedding(self, capture: Capture) -> np.ndarray:
+        crop = self.face_input.crop(capture.pixels, self.face(capture).landmarks)
+        return self.network("face_embedder")(self.face_input.batch(crop)).ravel()
+
+    def iris_embedding(self, capture: Capture) -> np.ndarray:
+        return run_on(self.network("iris_embedder"), self.strip(capture).texture())

@@ -1,0 +1,45 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import json
+import sys
+import traceback
+
+import typer
+
+from veilface.cli import gallery, tools, train
+from veilface.errors import VeilfaceError
+
+EXTRA_OF_MODULE = {
+    **dict.fromkeys(["matplotlib", "huggingface_hub"], "experiments"),
+    **dict.fromkeys(["torch", "onnx", "dlib"], "train"),
+}
+
+app = typer.Typer(
+    help="Face and iris recognition that stores only a face belonging to nobody.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they can print local variables, which hold codes
+    rich_markup_mode=None,
+)
+app.add_typer(gallery.app)
+app.add_typer(tools.app)
+app.add_typer(train.app, name="train")
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError) and (extra := EXTRA_OF_MODULE.get(str(error.name).split(".")[0])):
+        return f"This command needs {error.name}. In veilface's folder, run: pip install '.[{extra}]'"
+    if not isinstance(error, VeilfaceError | OSError):
+        traceback.print_exc()
+    return str(error)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:  # every failure exits with 2, since 1 means "no match"
+        message = _explain(error)
+        if "--json" in sys.argv:
+            print(json.dumps({"error": type(error).__name__, "message": message}))
+        print(f"Error: {message}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,49 @@
+"""Loads another ONNX face recogniser, from a file, a folder or the Hugging Face hub."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from veilface.errors import ModelPackError
+from veilface.face.align import FaceInput
+from veilface.fusion.code import HALF_LENGTH
+from veilface.network import load_network, open_session
+
+
+def _download(hub_id: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    owner, name, file = [*hub_id.split("/", 2), "", ""][:3]
+    try:
+        return Path(snapshot_download(f"{owner}/{name}", allow_patterns=file or "*.onnx")) / file
+    except (OSError, ValueError) as error:  # the hub's errors derive from these
+        raise ModelPackError(
+            f"{hub_id!r} is not a file or folder, and the Hugging Face hub did not give it "
+            f"({type(error).__name__}). Download the model and pass its folder to --face-model."
+        ) from None
+
+
+def _model_file(source: str) -> Path:
+    path = Path(source) if Path(source).exists() else _download(source)
+    files = [path] if path.is_file() else sorted(path.rglob("*.onnx"))
+    if len(files) != 1:
+        names = "".join(f"\n  {source}/{file.relative_to(path).as_posix()}" for file in files)
+        raise ModelPackError(f"{source} holds {len(files)} ONNX files. Name one with --face-model.{names}")
+    return files[0]
+
+
+def load_recogniser(source: str, face_input: FaceInput) -> tuple[bytes, FaceInput]:
+    """The model, and `face_input` with the size and layout that the model declares."""
+    file = _model_file(source)
+    model = file.read_bytes()
+    try:
+        shape = open_session(model).get_inputs()[0].shape
+        size = shape[2] if isinstance(shape[2], int) else face_input.size
+        face_input = replace(face_input, size=size, channels_last=shape[3] == 3)
+        length = load_network(model)(face_input.batch(np.zeros((size, size, 3)))).size
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        raise ModelPackError(f"{file} is not a one-file ONNX model of square colour faces: {error}") from None
+    if length < HALF_LENGTH:
+        raise ModelPackError(f"{file} gives {length} numbers for a face, and at least {HALF_LENGTH} are needed.")
+    return model, face_input

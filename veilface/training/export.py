@@ -1,0 +1,42 @@
+"""From a torch module to the form that a model pack holds."""
+
+import io
+import warnings
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import nn
+
+from veilface.network import Network
+
+
+def as_network(module: nn.Module) -> Network:
+    """A torch module that the pipeline's stages can call, without exporting it."""
+    device = next(module.parameters()).device
+    return lambda batch: module(torch.from_numpy(batch).to(device)).detach().cpu().numpy()
+
+
+def to_onnx(module: nn.Module, shape: tuple[int, ...], any_size: bool = False) -> bytes:
+    """Export for any batch of inputs of this shape. Weights are stored as float16 and computed as float32."""
+    axes = {0: "batch", 2: "height", 3: "width"} if any_size else {0: "batch"}
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        # The tracing exporter, because the newer one writes source paths into the file.
+        torch.onnx.export(
+            module.cpu().eval(),
+            (torch.zeros(1, *shape),),
+            buffer,  # type: ignore[arg-type]
+            input_names=["input"],
+            dynamic_axes={"input": axes},
+            opset_version=17,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(buffer.getvalue())
+    for weight in model.graph.initializer:
+        if weight.data_type == onnx.TensorProto.FLOAT:
+            name = weight.name
+            weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), f"{name}.half"))
+            model.graph.node.insert(0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
+    return model.SerializeToString()

@@ -153,8 +153,8 @@ def test_an_id_is_only_text(gallery, key_file, tmp_path, subject):
 
 
 def test_ids_that_look_alike_are_one_subject(gallery):
-    gallery.enroll("Zo\u00eb", **capture(2))
-    assert gallery.verify(" Zoe\u0308", **capture(2, 1))
+    gallery.enroll("Zo\u00eb B", **capture(2))
+    assert gallery.verify(" Zoe\u0308\u00a0B", **capture(2, 1))
 
 
 @pytest.mark.parametrize("subject", ["", " ", "a\nb", "x" * 257, None, 7, "\ud800"])

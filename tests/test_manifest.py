@@ -62,6 +62,7 @@ def test_bad_rows_are_listed_by_line(tmp_path):
     [
         (CLEAN, "cp1252", "UTF-8"),
         (CLEAN, "utf-16", "UTF-8"),
+        (CLEAN.replace("a/", '"a/'), "utf-8", "line 2: .* quote is left open"),
         ("", "utf-8", "no header"),
         ("subject,path\n", "utf-8", "no header"),
         ("subject,trait,path\n", "utf-8", "no samples"),

@@ -16,7 +16,7 @@ from veilface.network import Network, run_on
 
 LEAST_FACE_PIXELS = 40
 LEAST_IRIS_PIXELS = 70
-LEAST_VISIBLE_IRIS = 0.3
+LEAST_VISIBLE_IRIS = 0.2
 LEAST_IRIS_CONTRAST = 0.6  # grey levels
 _SWAPPED = "; are the face and iris images swapped?"
 

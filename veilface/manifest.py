@@ -48,6 +48,11 @@ class Manifest:
         return self.samples
 
 
+def normal_id(subject: str) -> str:
+    """One form for ids that look the same."""
+    return unicodedata.normalize("NFC", subject).replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
 def people(samples: Iterable[Sample]) -> dict[str, Person]:
     found: dict[str, Person] = defaultdict(Person)
     for sample in dict.fromkeys(samples):
@@ -92,12 +97,16 @@ def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
 def _parse(lines: list[str], path: Path) -> Manifest:
     header_line, separator, names = _find_header(lines, path)
     rows, manifest = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True), Manifest()
+    next_line = header_line + 1
     for cells in rows:
+        line, next_line = next_line, header_line + rows.line_num + 1
         if not any(_names(cells)) or _names(cells) == names:
             continue
         row = dict(zip(names, cells, strict=False))
         subject, trait, file = (row.get(column, "").strip() for column in COLUMNS)
-        subject, trait = unicodedata.normalize("NFC", subject), re.sub(r"[\s-]+", "_", trait.lower())
+        subject, trait = normal_id(subject), re.sub(r"[ \xa0-]+", "_", trait.lower())
+        if re.search("[\r\n]", subject + trait + file):
+            raise ManifestError(f"{path}, line {line}: a cell holds a line break, or a quote is left open.")
         if not (subject and trait and file):
             fault = "a row needs a subject, a trait and a path"
         elif trait not in TRAITS:
@@ -107,7 +116,7 @@ def _parse(lines: list[str], path: Path) -> Manifest:
         else:
             manifest.samples.append(Sample(subject, trait, path.parent / file.replace("\\", "/")))
             continue
-        manifest.problems.append(Problem(subject, f"{path}, line {header_line + rows.line_num}: {fault}"))
+        manifest.problems.append(Problem(subject, f"{path}, line {line}: {fault}"))
     return manifest
 
 
@@ -133,7 +142,7 @@ def read_folders(faces: Path, irises: Path) -> Manifest:
             subject, *rest = path.relative_to(root).parts
             if rest:
                 trait = "face" if is_face else _iris_trait(Path(*rest))
-                manifest.samples.append(Sample(unicodedata.normalize("NFC", subject), trait, path))
+                manifest.samples.append(Sample(normal_id(subject), trait, path))
             else:
                 manifest.problems.append(Problem("", f"{path} is not inside a person's folder"))
     if not manifest.samples:

@@ -11,7 +11,8 @@ Change = Callable[[np.ndarray, Segmentation], np.ndarray]
 
 
 def _sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return cv2.remap(image, *points.astype(np.float32).transpose(2, 0, 1), cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
+    x, y = points.astype(np.float32).transpose(2, 0, 1)
+    return cv2.remap(image, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _polar(shape: tuple[int, ...], pupil: Circle, iris: Circle) -> tuple[np.ndarray, np.ndarray]:

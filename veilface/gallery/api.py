@@ -17,6 +17,7 @@ from veilface.gallery.ledger import Ledger
 from veilface.gallery.records import UNSPECIFIED, Record
 from veilface.gallery.search import SearchIndex
 from veilface.images import Capture, ImageSource, load_eye, load_face
+from veilface.manifest import normal_id
 from veilface.pack import DEFAULT_PACK, ModelPack
 
 Location = str | os.PathLike[str]
@@ -210,8 +211,7 @@ def _optional_path(path: Location | None) -> Path | None:
 
 
 def _subject_id(subject: str) -> str:
-    """One form for ids that look the same."""
-    name = unicodedata.normalize("NFC", subject).strip() if isinstance(subject, str) else ""
+    name = normal_id(subject) if isinstance(subject, str) else ""
     if not 0 < len(name) <= LONGEST_SUBJECT or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise VeilfaceError(f"A subject id is text of 1 to {LONGEST_SUBJECT} characters, with no control codes.")
     return name

@@ -19,7 +19,7 @@ class SearchIndex:
         changed = changed_buckets(self._digests, bytes(ledger.digests))
         if not changed:
             return
-        rows, codes = [], []
+        rows, codes = [], list[np.ndarray]()
         for bucket in changed:
             for records in ledger.subjects_in(bucket):
                 rows += [(bucket, record.subject) for record in records]

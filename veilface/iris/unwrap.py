@@ -11,6 +11,7 @@ from veilface.iris.segment import Segmentation
 STRIP_SHAPE = (32, 128)
 # The part of the way from pupil to sclera that is kept. The margins keep both out when a boundary is off.
 INNER, OUTER = 0.05, 0.88
+LID_MARGIN = np.ones((5, 3), np.uint8)  # in close-up pixels; keeps out a lid's shadow and its line of tears
 
 
 @dataclass(frozen=True)
@@ -49,5 +50,5 @@ def unwrap(eye: np.ndarray, found: Segmentation) -> Strip:
     points = sample_points(found, STRIP_SHAPE)
     in_frame = ((points >= 0) & (points <= np.array(eye.shape[::-1]) - 1)).all(axis=2)
     on_map = move(points, found.close_up).astype(np.float32)
-    clear = cv2.remap(found.clear, on_map[..., 0], on_map[..., 1], cv2.INTER_LINEAR)
+    clear = cv2.remap(cv2.erode(found.clear, LID_MARGIN), on_map[..., 0], on_map[..., 1], cv2.INTER_LINEAR)
     return Strip(brightness, in_frame & (clear > 0.6))

@@ -1,9 +1,18 @@
 """Random changes of the kind that cameras make."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import cv2
 import numpy as np
 
 from veilface.geometry import view, warp
+
+Item = TypeVar("Item")
+
+
+def pick(items: Sequence[Item], rng: np.random.Generator) -> Item:
+    return items[int(rng.integers(len(items)))]
 
 
 def degrade(pixels: np.ndarray, rng: np.random.Generator, blur: float, noise: float) -> np.ndarray:

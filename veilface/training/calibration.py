@@ -1,5 +1,6 @@
 """Fits the PCA bases on one set of people, and the thresholds on another."""
 
+from collections import Counter
 from collections.abc import Sequence
 from statistics import NormalDist
 
@@ -13,25 +14,17 @@ RESAMPLES = 200
 CONFIDENCE = 0.95
 MOST_SAMPLES = 2500
 BINS = 2000
-WITHIN_PERSON_DAMPING = 1.0
-WHITENING = 0.25
+WHITENING = 0.5  # 0 leaves the components as they are, and 1 gives them equal variance
 
 
 def fit_projection(embeddings: np.ndarray, identities: Sequence[object]) -> Projection:
-    """PCA, after shrinking the directions in which one person's samples differ, and partly whitened."""
-    numbers = {identity: number for number, identity in enumerate(dict.fromkeys(identities))}
-    labels = np.array([numbers[identity] for identity in identities])
-    counts = np.bincount(labels)
-    centres = np.zeros((len(counts), embeddings.shape[1]))
-    np.add.at(centres, labels, embeddings / counts[labels, None])
-    mean, weights = centres.mean(axis=0), counts[labels, None] ** -0.5  # each person counts once
-
-    _, spread, axes = np.linalg.svd((embeddings - centres[labels]) * weights, len(embeddings) < len(mean))
-    variance = np.pad(spread**2, (0, len(mean) - len(spread)))
-    steady = axes.T / np.sqrt(variance + WITHIN_PERSON_DAMPING * variance.mean() + 1e-12)
-    _, spread, axes = np.linalg.svd((embeddings - mean) @ steady * weights, full_matrices=False)
-    basis = steady @ axes[:HALF_LENGTH].T * (spread[:HALF_LENGTH] / spread[0]) ** -WHITENING
-    return Projection(mean.astype(np.float32), np.ascontiguousarray(basis / np.abs(basis).max(), np.float32))
+    """Partly whitened PCA, in which each identity counts once however many samples it has."""
+    counts = Counter(identities)
+    weights = np.array([1 / counts[identity] for identity in identities])
+    mean = np.average(embeddings, axis=0, weights=weights)
+    _, spread, axes = np.linalg.svd((embeddings - mean) * np.sqrt(weights)[:, None], full_matrices=False)
+    basis = axes[:HALF_LENGTH].T * (spread[:HALF_LENGTH] / spread[0]).clip(1e-3) ** -WHITENING
+    return Projection(mean.astype(np.float32), np.ascontiguousarray(basis, np.float32))
 
 
 def non_mated_histograms(

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from veilface.face.align import CHIP_SIZE, TEMPLATE
 from veilface.geometry import move, similarity, view, warp
-from veilface.training.augment import degrade, sometimes_grey
+from veilface.training.augment import degrade, pick, sometimes_grey
 from veilface.training.data import LabelledPhoto
 from veilface.training.loop import Run
 from veilface.training.optimizer import optimizers
@@ -23,8 +23,8 @@ MERGED_BLOCKS = ((0,), (1, 2), (3,), (4, 5, 6), (7,), (8, 9), (10,), (11, 12))
 @torch.no_grad()
 def copy_teacher(student: FaceResNet, teacher: Teacher) -> None:
     shift = (115 - torch.tensor(MEAN_COLOUR))[:, None, None] / 256
-    stem = teacher.stem
-    student.stem.load_state_dict({"weight": stem.weight, "bias": stem.bias + (stem.weight * shift).sum((1, 2, 3))})
+    weight, bias = teacher.stem.parameters()
+    student.stem.load_state_dict({"weight": weight, "bias": bias + (weight * shift).sum((1, 2, 3))})
     for block, numbers in zip(student.blocks, MERGED_BLOCKS, strict=True):
         sources = [teacher.blocks[number].state_dict() for number in numbers]
         weights = {
@@ -34,7 +34,7 @@ def copy_teacher(student: FaceResNet, teacher: Teacher) -> None:
             "second.bias": sum(source["second.bias"] for source in sources),
         }
         if block.halves:
-            weights["shortcut.weight"] = torch.eye(*block.shortcut.weight.shape[:2])[:, :, None, None]
+            weights["shortcut.weight"] = torch.eye(*sources[0]["first.weight"].shape[:2])[:, :, None, None]
         block.load_state_dict(weights)
     # The teacher's last block is left out, so the head starts as its pooling and linear layer.
     student.head.weight.copy_(teacher.linear.T.repeat_interleave(16, dim=1) / 16)
@@ -49,9 +49,9 @@ def _jittered_chip(photo: LabelledPhoto, rng: np.random.Generator) -> np.ndarray
 
 def _training_chip(photos: Sequence[LabelledPhoto], rng: np.random.Generator) -> np.ndarray:
     """A face, or a new one that fades from one person into another."""
-    chip = _jittered_chip(photos[rng.integers(len(photos))], rng)
+    chip = _jittered_chip(pick(photos, rng), rng)
     if rng.random() < 0.4:
-        other = _jittered_chip(photos[rng.integers(len(photos))], rng)
+        other = _jittered_chip(pick(photos, rng), rng)
         rows = np.linspace(0, 1, CHIP_SIZE, dtype=np.float32)[:, None, None]
         share = 0.5 + 0.5 * np.tanh((rows - rng.uniform(0.35, 0.65)) * rng.uniform(0, 12))
         chip = (chip * share + other * (1 - share)).astype(np.uint8)

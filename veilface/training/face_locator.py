@@ -11,7 +11,7 @@ from torch.nn import functional
 from veilface.face.locate import CLOSE_UP_SIZE as SIZE
 from veilface.face.locate import CLOSE_UP_TEMPLATE, OFFSET_UNIT, Face, cell_centres
 from veilface.geometry import move, similarity, view, warp
-from veilface.training.augment import clutter, degrade, random_part
+from veilface.training.augment import clutter, degrade, pick, random_part
 from veilface.training.data import LabelledPhoto
 from veilface.training.loop import Run
 from veilface.training.optimizer import optimizers
@@ -72,9 +72,9 @@ def train_face_locator(photos: Sequence[LabelledPhoto], eyes: Sequence[np.ndarra
     run.place(network)
 
     def example(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        photo = photos[rng.integers(len(photos))]
+        photo = pick(photos, rng)
         if rng.random() < 0.12:
-            return _faceless(photo, eyes[rng.integers(len(eyes))], rng), np.empty((0, 5, 2))
+            return _faceless(photo, pick(eyes, rng), rng), np.empty((0, 5, 2))
         return _scene(photo, rng)
 
     def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:

@@ -67,7 +67,9 @@ class Identities:
         pair = np.where(self.masks[eye][chosen], self.textures[eye][chosen], 0.7 * filling)
         if rng.random() < 0.3:
             pair = 2 * pair.mean(axis=2, keepdims=True) - pair
-        return np.roll(pair, rng.integers(COLUMNS), 2)[..., :: rng.choice([1, -1])]
+        # Some stay upright, or the light and shadow that all upright eyes share would pass for identity.
+        turn = rng.integers(COLUMNS) if rng.random() < 0.7 else 0
+        return np.roll(pair, turn, 2)[..., :: rng.choice([1, -1])]
 
     def _view(self, texture: np.ndarray, stretch: float, rng: np.random.Generator) -> np.ndarray:
         """Tilt the head, dilate the pupil (which moves tissue unevenly) and lend someone else's lids."""

@@ -14,7 +14,7 @@ from veilface.iris.render import iris_texture, render_eye
 from veilface.iris.segment import CLOSE_UP_RADII, Circle, Segmentation, segment
 from veilface.iris.segment import CLOSE_UP_SIZE as SIZE
 from veilface.progress import track
-from veilface.training.augment import clutter, degrade, random_part
+from veilface.training.augment import clutter, degrade, pick, random_part
 from veilface.training.export import as_network
 from veilface.training.loop import Run
 from veilface.training.optimizer import optimizers
@@ -91,9 +91,9 @@ def train_iris_segmenter(eyes: Sequence[np.ndarray], faces: Sequence[np.ndarray]
         if kind < 0.03:
             return clutter(rng, SIZE), nothing
         if kind < 0.08:
-            return random_part(faces[rng.integers(len(faces))], rng, SIZE, 0.3, 1.2), nothing
+            return random_part(pick(faces, rng), rng, SIZE, 0.3, 1.2), nothing
         pool = real if real and kind < 0.5 else rendered
-        return _scene(pool[rng.integers(len(pool))], rng)
+        return _scene(pick(pool, rng), rng)
 
     def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
         pictures, maps = zip(*(example(rng) for _ in range(BATCH)), strict=True)

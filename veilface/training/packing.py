@@ -71,7 +71,9 @@ def make_pack(
 ) -> dict[str, dict[str, float]]:
     """Write a pack into an empty folder. Returns, for each trait, what was used and how well it matches."""
     extractor = Extractor(cache(lambda name: load_network(weights[f"{name}.onnx"])), face_input)
-    rng, pca, histograms, summary, mated = np.random.default_rng(seed), {}, {}, {}, {}
+    rng, histograms, mated = np.random.default_rng(seed), {}, {}
+    pca: dict[str, np.ndarray] = {}
+    summary: dict[str, dict[str, float]] = {}
     for trait, samples, embed in [
         ("face", data.faces, lambda path: extractor.face_embedding(load_face(path))),
         ("iris", data.eyes, lambda path: extractor.iris_embedding(load_eye(path))),

@@ -1,6 +1,7 @@
 """dlib's face recogniser as a torch module, which is faster in batches and shows its inner layers."""
 
 import io
+import math
 import re
 
 import numpy as np
@@ -27,7 +28,7 @@ def _read_layers() -> list[Tensor]:
         stream.seek(name.end())
         for _ in range(3 if name.group().endswith(b"fc_2") else 1):  # the layer's sizes; the tensor's version
             _read_integer(stream)
-        count = np.prod([_read_integer(stream) for _ in range(4)])
+        count = math.prod(_read_integer(stream) for _ in range(4))
         layers.append(torch.from_numpy(np.frombuffer(stream.read(4 * count), "<f4").copy()))
     return layers
 

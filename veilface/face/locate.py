@@ -16,7 +16,7 @@ CLOSE_UP_TEMPLATE = TEMPLATE * 88 + 4
 SEARCH_SIZES = (128, 320, 768)
 SMALL_SIDE = 30  # around a face this small in a search, others may have been missed
 MOST_CANDIDATES = 8
-CONFIDENCE = 0.5
+CONFIDENCE = 0.9
 DOMINANCE = 1.5
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from veilface.errors import ModelPackError
 from veilface.face.align import FaceInput
 from veilface.fusion.code import HALF_LENGTH
-from veilface.network import load_network, open_session
+from veilface.network import OnnxNetwork
 
 
 def _download(hub_id: str) -> Path:
@@ -36,14 +36,14 @@ def _model_file(source: str) -> Path:
 def load_recogniser(source: str, face_input: FaceInput) -> tuple[bytes, FaceInput]:
     """The model, and `face_input` with the size and layout that the model declares."""
     file = _model_file(source)
-    model = file.read_bytes()
+    network = OnnxNetwork(file.read_bytes())
     try:
-        shape = open_session(model).get_inputs()[0].shape
+        shape = network.input.shape
         size = shape[2] if isinstance(shape[2], int) else face_input.size
         face_input = replace(face_input, size=size, channels_last=shape[3] == 3)
-        length = load_network(model)(face_input.batch(np.zeros((size, size, 3)))).size
+        length = network(face_input.batch(np.zeros((size, size, 3)))).size
     except Exception as error:  # onnxruntime's errors share no narrower base
         raise ModelPackError(f"{file} is not a one-file ONNX model of square colour faces: {error}") from None
     if length < HALF_LENGTH:
         raise ModelPackError(f"{file} gives {length} numbers for a face, and at least {HALF_LENGTH} are needed.")
-    return model, face_input
+    return network.model, face_input

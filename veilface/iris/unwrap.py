@@ -11,6 +11,7 @@ from veilface.iris.segment import Segmentation
 STRIP_SHAPE = (32, 128)
 # The part of the way from pupil to sclera that is kept. The margins keep both out when a boundary is off.
 INNER, OUTER = 0.05, 0.88
+SEAM = np.pi * 1.5  # under the upper lid
 LID_MARGIN = np.ones((5, 3), np.uint8)  # in close-up pixels; keeps out a lid's shadow and its line of tears
 
 
@@ -37,7 +38,7 @@ def _smooth(strip: np.ndarray) -> np.ndarray:
 
 def sample_points(found: Segmentation, shape: tuple[int, int]) -> np.ndarray:
     """Where in the image each pixel of a strip lies (Daugman's rubber sheet)."""
-    angles = (np.arange(shape[1]) + 0.5) / shape[1] * 2 * np.pi + np.pi * 1.5  # the seam is under the upper lid
+    angles = (np.arange(shape[1]) + 0.5) / shape[1] * 2 * np.pi + SEAM
     share = (INNER + (OUTER - INNER) * (np.arange(shape[0]) + 0.5) / shape[0])[:, None, None]
     return ((1 - share) * found.pupil.points(angles) + share * found.iris.points(angles)).astype(np.float32)
 

@@ -1,7 +1,10 @@
 """The DCGAN (Radford, Metz and Chintala, 2015) and the reader that inverts its generator."""
 
 from itertools import pairwise
+from pathlib import Path
 
+import torch
+from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -27,7 +30,7 @@ class Generator(nn.Module):
 
     def forward(self, latents: Tensor) -> Tensor:
         x = self.project(latents * CODE_LENGTH**0.5).reshape(-1, 4, 4, WIDTHS[0]).permute(0, 3, 1, 2)
-        return 127.5 * (1 + self.layers(x).tanh())
+        return 127.5 * (1 + self.layers(x).float().tanh())
 
 
 def _shrinking(widths: tuple[int, ...]) -> list[nn.Module]:
@@ -40,7 +43,7 @@ class Discriminator(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.layers = nn.Sequential(*_shrinking((24, 48, 96)), nn.Conv2d(96, 1, 4))
+        self.layers = nn.Sequential(*_shrinking((32, 64, 128)), nn.Conv2d(128, 1, 4))
 
     def forward(self, pictures: Tensor) -> Tensor:
         return self.layers(pictures / 32 - 4)
@@ -63,3 +66,11 @@ class Dcgan(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.generator, self.discriminator, self.reader = Generator(), Discriminator(), Reader()
+
+
+@torch.no_grad()
+def save_preview(generator: nn.Module, file: Path, length: float = 1) -> None:
+    """Draw the same 60 inputs, of this length, on one sheet."""
+    latents = length * functional.normalize(torch.randn(60, CODE_LENGTH, generator=torch.Generator().manual_seed(0)))
+    drawn = generator.cpu().eval()(latents).byte().unflatten(0, (6, 10))
+    Image.fromarray(drawn.permute(0, 3, 1, 4, 2).flatten(2, 3).flatten(0, 1).numpy()).save(file)

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import onnx
+import safetensors.torch
 import torch
 from onnx import helper, numpy_helper
 from torch import nn
@@ -16,6 +17,13 @@ def as_network(module: nn.Module) -> Network:
     """A torch module that the pipeline's stages can call, without exporting it."""
     device = next(module.parameters()).device
     return lambda batch: module(torch.from_numpy(batch).to(device)).detach().cpu().numpy()
+
+
+def half_weights(module: nn.Module) -> bytes:
+    """As safetensors in float16, from which training can go on. The module itself is halved."""
+    return safetensors.torch.save(
+        {name: value.contiguous().cpu() for name, value in module.half().state_dict().items()}
+    )
 
 
 def to_onnx(module: nn.Module, shape: tuple[int, ...], any_size: bool = False) -> bytes:

@@ -60,6 +60,7 @@ def _training_chip(photos: Sequence[LabelledPhoto], rng: np.random.Generator) ->
 
 def _unexplained(found: Tensor, wanted: Tensor) -> Tensor:
     """Squared error, as a share of the batch's variance."""
+    found, wanted = found.float(), wanted.float()
     return nn.functional.mse_loss(found, wanted) / (wanted - wanted.mean(0)).square().mean()
 
 
@@ -71,9 +72,10 @@ def train_face_embedder(photos: Sequence[LabelledPhoto], run: Run, steps: int) -
 
     def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
         chips = run.batch([_training_chip(photos, rng) for _ in range(BATCH)])
-        hints, wanted = teacher(chips)
-        outputs = student.block_outputs(chips)
-        embedding = _unexplained(student.head(outputs[-1].flatten(1)), wanted)
+        with run.half_precision():
+            hints, wanted = teacher.inner_and_final(chips)
+            outputs = student.block_outputs(chips)
+        embedding = _unexplained(student.head(outputs[-1].flatten(1).float()), wanted)
         stages = torch.stack([_unexplained(outputs[n], hints[MERGED_BLOCKS[n][-1]]) for n in (3, 5, 7)])
         (embedding + (1.1 - done) * stages.sum()).backward()
         return {"embedding": embedding, "stage2": stages[0], "stage3": stages[1], "stage4": stages[2]}

@@ -1,4 +1,4 @@
-"""Teaches the face locator dlib's detections and landmarks."""
+"""Teaches the face locator dlib's detections and landmarks, and then to pass over what only looks like a face."""
 
 from collections.abc import Sequence
 
@@ -9,10 +9,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from veilface.face.locate import CLOSE_UP_SIZE as SIZE
-from veilface.face.locate import CLOSE_UP_TEMPLATE, OFFSET_UNIT, Face, cell_centres
+from veilface.face.locate import CLOSE_UP_TEMPLATE, OFFSET_UNIT, Face, cell_centres, find_faces
 from veilface.geometry import move, similarity, view, warp
+from veilface.iris.render import iris_texture, render_eye
+from veilface.progress import track
 from veilface.training.augment import clutter, degrade, pick, random_part
 from veilface.training.data import LabelledPhoto
+from veilface.training.export import as_network
 from veilface.training.loop import Run
 from veilface.training.optimizer import optimizers
 from veilface.training.unet import UNet
@@ -44,11 +47,26 @@ def _faceless(photo: LabelledPhoto, eye: np.ndarray, rng: np.random.Generator) -
         case 0:
             return clutter(rng, SIZE)
         case 1:
-            return random_part(eye, rng, SIZE, 0.4, 2)
+            return random_part(eye, rng, SIZE, 0.1, 2)
     # A band above or below the face, mirrored out to fill the picture.
     grey = cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2GRAY)
     depth = len(grey) // 4
     return random_part(grey[:depth] if rng.random() < 0.5 else grey[-depth:], rng, SIZE, 0.3, 1.5)
+
+
+def _look_alikes(network: UNet, eyes: Sequence[np.ndarray], rng: np.random.Generator, count: int) -> list[np.ndarray]:
+    """The close-ups that the network asks for in pictures with no face. Its own search finds what fools it best."""
+    found, look = [], as_network(network)
+
+    def recording(batch: np.ndarray) -> np.ndarray:
+        if batch.shape[-1] == SIZE:
+            found.append(batch[0, 0].astype(np.uint8))
+        return look(batch)
+
+    for _ in track(range(count), "Finding look-alikes"):
+        picture = clutter(rng, 256) if rng.random() < 0.3 else random_part(pick(eyes, rng), rng, 256, 0.5, 1.3)
+        find_faces(recording, cv2.cvtColor(degrade(picture, rng, blur=2, noise=30), cv2.COLOR_GRAY2RGB))
+    return found
 
 
 def _targets(faces: np.ndarray) -> np.ndarray:
@@ -70,11 +88,16 @@ def train_face_locator(photos: Sequence[LabelledPhoto], eyes: Sequence[np.ndarra
     network = UNet(outputs=11, levels=2)
     network.head.state_dict()["bias"][0] = -3
     run.place(network)
+    rng, look_alikes = np.random.default_rng(run.seed), list[np.ndarray]()
+    rendered = (render_eye(iris_texture(rng), rng, (240, 320), (160, 120), 55, rng.choice([0, 1, 1])) for _ in eyes)
+    eyes = [*eyes, *(eye.pixels for eye in rendered)]
 
     def example(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         photo = pick(photos, rng)
-        if rng.random() < 0.12:
+        if (kind := rng.random()) < 0.12:
             return _faceless(photo, pick(eyes, rng), rng), np.empty((0, 5, 2))
+        if kind < 0.27 and look_alikes:
+            return degrade(pick(look_alikes, rng), rng, blur=1, noise=0)[:, :: rng.choice([1, -1])], np.empty((0, 5, 2))
         return _scene(photo, rng)
 
     def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
@@ -88,5 +111,8 @@ def train_face_locator(photos: Sequence[LabelledPhoto], eyes: Sequence[np.ndarra
         (detection + 2 * landmarks).backward()
         return {"detection": detection, "landmarks": landmarks}
 
-    run.fit("face_locator", network, optimizers(network, muon_lr=0.04, adam_lr=8e-3), step, steps)
+    run.fit("face_locator_first", network, optimizers(network, muon_lr=0.04, adam_lr=8e-3), step, steps // 2)
+    with torch.no_grad():
+        look_alikes += _look_alikes(network, eyes, rng, steps // 2)
+    run.fit("face_locator", network, optimizers(network, muon_lr=0.02, adam_lr=4e-3), step, steps - steps // 2)
     return network

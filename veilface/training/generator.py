@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
@@ -21,7 +20,7 @@ from veilface.training.optimizer import optimizers
 from veilface.training.resnet import FaceResNet
 
 BATCH = 32
-MATCHER_BATCH = 16  # the face network costs more than all the rest, so it sees part of each batch
+MATCHER_BATCH = 12  # the face network costs more than all the rest, so it sees part of each batch
 IDENTITY_LENGTH = 60  # inputs that steer who a face matcher sees; the others steer light, hair and background
 SHARE_FRONTAL = 0.7
 
@@ -53,7 +52,8 @@ def _jittered(pictures: Tensor) -> Tensor:
     noise = torch.randn(len(pictures), 2, 3, device=pictures.device) * 0.02
     size = [len(pictures), 3, CHIP_SIZE, CHIP_SIZE]
     grid = functional.affine_grid(torch.eye(2, 3, device=pictures.device) + noise, size, align_corners=False)
-    return functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False)
+    chips = functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False)
+    return chips.contiguous(memory_format=torch.channels_last)
 
 
 class GeneratorTraining:
@@ -118,17 +118,22 @@ class GeneratorTraining:
 
         def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
             latents = self._latents(BATCH)
-            drawn = generator(latents)
-            real = self.run.batch(self.faces[rng.integers(len(self.faces), size=BATCH)])
-            fake_scores = discriminator(drawn)
-            judging = (1 - discriminator(real)).square().mean() + fake_scores.square().mean()
+            real = self.run.batch(
+                [self.faces[n, :, :: rng.choice([1, -1])] for n in rng.integers(len(self.faces), size=BATCH)]
+            )
+            with self.run.half_precision():
+                drawn = generator(latents)
+                fake_scores, real_scores = discriminator(drawn).float(), discriminator(real).float()
+            chips = _jittered(drawn[:MATCHER_BATCH])
+            with self.run.half_precision():
+                seen = self.matcher(chips).float() - mean_face
+            judging = (1 - real_scores).square().mean() + fake_scores.square().mean()
             judging.backward(inputs=list(discriminator.parameters()), retain_graph=True)
 
             wanted = latents[:MATCHER_BATCH] @ matcher_map
-            seen = self.matcher(_jittered(drawn[:MATCHER_BATCH])) - mean_face
             matching = (seen - wanted).square().sum() / wanted.square().sum()
             fooling, reading = (1 - fake_scores).square().mean(), self._reading_loss(drawn, latents, rng)
-            total = fooling + 3 * matching + 10 * reading
+            total = fooling + 1.5 * matching + 5 * reading
             total.backward(inputs=[*generator.parameters(), *self.dcgan.reader.parameters()])
             return {"judging": judging, "fooling": fooling, "matching": matching, "reading": reading}
 
@@ -145,11 +150,3 @@ class GeneratorTraining:
             return {"reading": reading}
 
         self.run.fit("reader", self.dcgan, optimizers(self.dcgan.reader, 0.004, 5e-4), step, steps)
-
-    @torch.no_grad()
-    def preview(self) -> None:
-        """Draw the same 60 inputs into the run folder."""
-        torch.manual_seed(0)
-        drawn = self.dcgan.generator.eval()(self._latents(60)).byte().cpu().numpy()
-        sheet = drawn.reshape(6, 10, *drawn.shape[1:]).transpose(0, 3, 1, 4, 2)
-        Image.fromarray(sheet.reshape(6 * SURROGATE_SIZE, -1, 3)).save(self.run.folder / "generator.png")

@@ -3,23 +3,22 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
-from veilface.capture import Extractor
+from veilface.capture import Attempt, Extractor
 from veilface.errors import CaptureError, ManifestError
 from veilface.face.align import FaceInput
 from veilface.fusion.code import HALF_LENGTH
 from veilface.images import load_eye, load_face
 from veilface.manifest import Sample
-from veilface.network import load_network
+from veilface.network import OnnxNetwork
 from veilface.pack import DEFAULT_PACK, NETWORKS, write_pack
-from veilface.progress import track
 from veilface.training.calibration import fit_projection, fit_rule, non_mated_histograms
 from veilface.training.data import TrainingData
+from veilface.workers import LOCAL
 
 WEIGHT_FILES = (*(f"{name}.onnx" for name in NETWORKS), "dcgan.safetensors")
 LEAST_PEOPLE = 10  # on each side of the split
@@ -45,13 +44,9 @@ class Embedded:
 
 
 def _embed(samples: Sequence[Sample], embed: Callable[[Path], np.ndarray], what: str, least: int) -> Embedded:
-    embeddings, kept = [], []
-    for sample in track(samples, f"Embedding {what}"):
-        try:
-            embeddings.append(embed(sample.path))
-            kept.append(sample)
-        except CaptureError:
-            continue
+    found = list(LOCAL.map(Attempt(embed), [sample.path for sample in samples], f"Embedding {what}"))
+    kept = [sample for sample, result in zip(samples, found, strict=True) if not isinstance(result, CaptureError)]
+    embeddings = [result for result in found if not isinstance(result, CaptureError)]
     people = [sample.subject for sample in kept]
     if len(set(people)) < LEAST_PEOPLE or len(kept) < least:
         raise ManifestError(
@@ -70,7 +65,7 @@ def make_pack(
     source: str,
 ) -> dict[str, dict[str, float]]:
     """Write a pack into an empty folder. Returns, for each trait, what was used and how well it matches."""
-    extractor = Extractor(cache(lambda name: load_network(weights[f"{name}.onnx"])), face_input)
+    extractor = Extractor({name: OnnxNetwork(weights[f"{name}.onnx"]) for name in NETWORKS}, face_input)
     rng, histograms, mated = np.random.default_rng(seed), {}, {}
     pca: dict[str, np.ndarray] = {}
     summary: dict[str, dict[str, float]] = {}

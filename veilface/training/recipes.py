@@ -17,10 +17,10 @@ from veilface.images import load_eye, load_face
 from veilface.iris import segment
 from veilface.iris.unwrap import STRIP_SHAPE
 from veilface.manifest import people
-from veilface.network import load_network
+from veilface.network import OnnxNetwork
 from veilface.training.data import LabelledPhoto, TrainingData, label_photos
-from veilface.training.dcgan import Dcgan
-from veilface.training.export import to_onnx
+from veilface.training.dcgan import Dcgan, save_preview
+from veilface.training.export import half_weights, to_onnx
 from veilface.training.face_embedder import train_face_embedder
 from veilface.training.face_locator import train_face_locator
 from veilface.training.generator import GeneratorTraining, portraits
@@ -29,6 +29,7 @@ from veilface.training.iris_segmenter import train_iris_segmenter
 from veilface.training.loop import Run
 from veilface.training.packing import weight_file
 from veilface.training.resnet import FaceResNet
+from veilface.training.thesis_gans import pretrain
 
 
 def _photos(data: TrainingData, run: Run) -> list[LabelledPhoto]:
@@ -68,7 +69,7 @@ def segmenter(data: TrainingData, run: Run, steps: int) -> None:
 
 
 def iris(data: TrainingData, run: Run, steps: int) -> None:
-    segmenter = load_network(weight_file(run.folder, "iris_segmenter.onnx"))
+    segmenter = OnnxNetwork(weight_file(run.folder, "iris_segmenter.onnx"))
     _export(run, "iris_embedder", train_iris_embedder(_eyes(data), segmenter, run, steps), (1, *STRIP_SHAPE))
 
 
@@ -82,7 +83,7 @@ def _face_network(run: Run) -> FaceResNet:
 
 def generator(data: TrainingData, run: Run, steps: int) -> None:
     training = GeneratorTraining(Dcgan(), portraits(_photos(data, run)), _face_network(run), run)
-    training.warm_up(steps // 2)
+    training.warm_up(steps // 4 + 1)
     _finish(training, run, steps)
 
 
@@ -93,12 +94,19 @@ def fine_tuned_generator(data: TrainingData, run: Run, steps: int) -> None:
     _finish(GeneratorTraining(dcgan, portraits(_photos(data, run)), _face_network(run), run), run, steps)
 
 
+def plain_dcgan(data: TrainingData, run: Run, steps: int) -> None:
+    pretrain("dcgan", portraits(_photos(data, run)), run, steps)
+
+
+def plain_stylegan(data: TrainingData, run: Run, steps: int) -> None:
+    pretrain("stylegan", portraits(_photos(data, run)), run, steps)
+
+
 def _finish(training: GeneratorTraining, run: Run, steps: int) -> None:
     dcgan = training.dcgan
     training.compete(steps)
-    training.polish_reader(steps // 4 + 1)
-    training.preview()
+    training.polish_reader(steps // 10 + 1)
+    save_preview(dcgan.generator, run.folder / "generator.png")
     _export(run, "generator", dcgan.generator, (CODE_LENGTH,))
     _export(run, "reader", dcgan.reader, (3, SURROGATE_SIZE, SURROGATE_SIZE))
-    weights = {name: value.contiguous().cpu() for name, value in dcgan.half().state_dict().items()}
-    safetensors.torch.save_file(weights, run.folder / "dcgan.safetensors")
+    (run.folder / "dcgan.safetensors").write_bytes(half_weights(dcgan))

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -20,9 +21,9 @@ def _read_integer(stream: io.BytesIO) -> int:
     return int.from_bytes(stream.read(stream.read(1)[0] & 0x0F), "little")
 
 
-def _read_layers() -> list[Tensor]:
+def _read_layers(folder: Path | None) -> list[Tensor]:
     """The flat parameters of each convolution, affine and linear layer, input first."""
-    data = model_file(RECOGNISER).read_bytes()
+    data = model_file(RECOGNISER, folder).read_bytes()
     stream, layers = io.BytesIO(data), []
     for name in re.finditer(rb"\x01\x05con_4|\x01\x07affine_|\x01\x04fc_2", data):
         stream.seek(name.end())
@@ -57,9 +58,9 @@ class TeacherBlock(nn.Module):
 
 
 class Teacher(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, folder: Path | None = None) -> None:
         super().__init__()
-        *layers, linear = _read_layers()
+        *layers, linear = _read_layers(folder)
         self.stem = _convolution(layers[0], layers[1], 7, 2)
         strides = [2 if stage and not block else 1 for stage, n in enumerate(STAGE_BLOCKS) for block in range(n)]
         self.blocks = nn.ModuleList(
@@ -68,7 +69,10 @@ class Teacher(nn.Module):
         self.linear = nn.Parameter(linear.reshape(256, 128))
         self.requires_grad_(False)
 
-    def forward(self, chips: Tensor) -> tuple[list[Tensor], Tensor]:
+    def forward(self, chips: Tensor) -> Tensor:
+        return self.inner_and_final(chips)[1]
+
+    def inner_and_final(self, chips: Tensor) -> tuple[list[Tensor], Tensor]:
         """Each block's output, and the embedding."""
         x = (chips - chips.new_tensor(MEAN_COLOUR)[:, None, None]) / 256
         x, outputs = functional.max_pool2d(self.stem(x), 3, 2).relu_(), []

@@ -1,0 +1,28 @@
+"""The thesis's feature extractor: torchvision's ResNet-18 as trained on ImageNet, without its classifier."""
+
+from pathlib import Path
+
+import safetensors.torch
+import torch
+import torchvision
+from torch import Tensor, nn
+
+from veilface.training.export import to_onnx
+
+
+class ImageNetFeatures(nn.Module):
+    """A 224x224 RGB picture, 0 to 255, to 512 numbers."""
+
+    def __init__(self, weights: Path) -> None:
+        super().__init__()
+        self.resnet = torchvision.models.resnet18()
+        self.resnet.load_state_dict(safetensors.torch.load_file(weights))
+        self.resnet.fc = nn.Identity()
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+        return self.resnet((pictures / 255 - mean) / spread)
+
+
+def imagenet_onnx(weights: Path) -> bytes:
+    return to_onnx(ImageNetFeatures(weights), (3, 224, 224))

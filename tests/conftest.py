@@ -1,9 +1,13 @@
 import os
+import re
+import secrets
 import subprocess
 import sys
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import httpx
 import pytest
 from hypothesis import settings
 
@@ -15,6 +19,9 @@ ROOT = Path(__file__).parent.parent
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+both_kinds = pytest.mark.parametrize("encrypted", [False, True], ids=["surrogates", "encrypted"])
 
 
 @cache
@@ -36,6 +43,7 @@ def write_manifest(path, samples):
 @pytest.fixture(autouse=True)
 def private_config_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
 
 @pytest.fixture(scope="session")
@@ -67,9 +75,15 @@ def key_file(tmp_path):
 
 
 @pytest.fixture
-def gallery(folder, key_file):
+def encrypted():
+    """Test modules override this to run on an encrypted gallery."""
+    return False
+
+
+@pytest.fixture
+def gallery(folder, key_file, encrypted):
     """Holds the synthetic subjects 0 and 1, as s0 and s1."""
-    with Gallery.create(folder, key_file) as gallery:
+    with Gallery.create(folder, key_file, encrypted=encrypted) as gallery:
         for subject in (0, 1):
             gallery.enroll(f"s{subject}", **capture(subject))
         yield gallery
@@ -84,3 +98,57 @@ def photos(tmp_path_factory):
             for trait, image in capture(subject, number).items():
                 image.save(folder / f"{trait}-{subject}-{number}.png")
     return folder
+
+
+@pytest.fixture(scope="session")
+def open_iris():
+    folder = Path(os.environ.get("VEILFACE_OPEN_IRIS", ROOT / ".venv-open-iris"))
+    if not folder.exists():
+        pytest.skip("no open-iris environment; run: make open-iris")
+    return folder
+
+
+@pytest.fixture
+def postgres_url():
+    """A new database on the server that VEILFACE_TEST_POSTGRES names."""
+    if not (server := os.environ.get("VEILFACE_TEST_POSTGRES")):
+        pytest.skip("no PostgreSQL server; set VEILFACE_TEST_POSTGRES to its URL")
+    name = f"veilface_{secrets.token_hex(6)}"
+    with pytest.importorskip("psycopg").connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield f"{server.rpartition('/')[0]}/{name}"
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@dataclass
+class Service:
+    process: subprocess.Popen
+    url: str
+    tokens: dict
+    audit_log: Path
+
+    def client(self, role):
+        return httpx.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {self.tokens[role]}"}, timeout=60, trust_env=False
+        )
+
+
+@pytest.fixture
+def serve():
+    """Starts `veilface serve` on a free loopback port."""
+    processes = []
+
+    def start(place, *arguments, **options):
+        command = [sys.executable, "-m", "veilface", "serve", place, "--port", "0", *arguments]
+        processes.append(process := subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options))
+        said = ""
+        while "Serving on" not in said:
+            said += (line := process.stdout.readline())
+            assert line, "the service did not start"
+        tokens = dict(re.findall(r"New (\w+) token, shown only now: (\S+)", said))
+        return Service(process, said.split()[-1], tokens, Path(re.search("Audit log: (.*)", said)[1]))
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()

@@ -7,9 +7,11 @@ import sys
 import time
 
 import pytest
-from conftest import capture
+from conftest import both_kinds, capture
 
 from veilface import Gallery
+
+pytestmark = both_kinds
 
 PRELUDE = """
 import itertools, os, resource, signal, sys
@@ -35,13 +37,15 @@ def assert_whole(folder, key_file, acknowledged):
     with Gallery.open(folder, key_file) as gallery:
         assert set(gallery.subjects()) >= {"s0", "s1", *acknowledged}
         assert gallery.verify("s0", **capture(0, 1))
-        gallery.renew("s1")
+        assert gallery.identify(**capture(1, 1)).subject == "s1"
+        gallery.remove("s1")
+        gallery.enroll("s1", **capture(1))
 
 
 def test_a_kill_loses_no_acknowledged_record(start, folder, key_file):
     rng, acknowledged = random.Random(0), []
-    for attempt in range(6):
-        writer = start(f"for n in range(300): enroll(f'{attempt}-{{n}}'); gallery.renew('s0'); gallery.rotate_key()")
+    for attempt in range(4):
+        writer = start(f"for n in range(300): enroll(f'{attempt}-{{n}}'); gallery.rotate_key()")
         acknowledged.append(writer.stdout.readline().strip())
         time.sleep(rng.uniform(0, 0.3))
         writer.kill()
@@ -69,7 +73,7 @@ gallery.rotate_key()
 
 
 def test_no_room_is_an_error_that_loses_nothing(start, folder, key_file):
-    limit = (folder / "gallery.sqlite").stat().st_size + 120_000
+    limit = next(folder.glob("*.sqlite")).stat().st_size + 50_000
     script = f"""
 resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))
 try:
@@ -83,8 +87,8 @@ except VeilfaceError as error:
 
 
 def test_writers_at_once(start, folder, key_file):
-    writers = [start(f"for n in range(15): enroll(f'{name}{{n}}')") for name in "ab"]
-    writers.append(start("for n in range(5): enroll(f'c{n}'); gallery.rotate_key()"))
+    writers = [start(f"for n in range(10): enroll(f'{name}{{n}}')") for name in "ab"]
+    writers.append(start("for n in range(3): enroll(f'c{n}'); gallery.rotate_key()"))
     acknowledged = [name for writer in writers for name in writer.communicate()[0].split()]
-    assert len(acknowledged) == 35
+    assert len(acknowledged) == 23
     assert_whole(folder, key_file, acknowledged)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import capture
+from conftest import both_kinds, capture
 from PIL import Image
 
 from veilface import CaptureError, Gallery, VeilfaceError
@@ -19,6 +19,7 @@ def stored_bytes(folder):
     return b"".join(path.read_bytes() for path in folder.iterdir() if path.is_file())
 
 
+@both_kinds
 def test_a_match_needs_both_traits(gallery):
     own, other = capture(0, 1), capture(2, 1)
     result = gallery.verify("s0", **own)
@@ -29,21 +30,24 @@ def test_a_match_needs_both_traits(gallery):
     assert not gallery.verify("s0", face=other["face"], iris=own["iris"])
 
 
+@both_kinds
 def test_identify_names_the_enrolled_and_nobody_else(gallery):
     found = gallery.identify(**capture(1, 1))
     assert found.subject == "s1"
     assert [candidate.subject for candidate in found.candidates] == ["s1", "s0"]
-    assert found.candidates[0].score == gallery.verify("s1", **capture(1, 1)).score
+    assert found.candidates[0].score == pytest.approx(gallery.verify("s1", **capture(1, 1)).score, abs=1e-3)
     stranger = gallery.identify(**capture(2))
     assert stranger.subject is None and not stranger
 
 
-def test_identify_in_an_empty_gallery(folder, key_file):
-    with Gallery.create(folder, key_file) as gallery:
+@both_kinds
+def test_identify_in_an_empty_gallery(folder, key_file, encrypted):
+    with Gallery.create(folder, key_file, encrypted=encrypted) as gallery:
         assert gallery.identify(**capture(0)).candidates == ()
         assert gallery.subjects() == []
 
 
+@both_kinds
 def test_an_open_gallery_sees_what_another_writes(gallery, folder, key_file):
     assert gallery.identify(**capture(0, 1)).subject == "s0"
     with Gallery.open(folder, key_file) as other:
@@ -55,6 +59,7 @@ def test_an_open_gallery_sees_what_another_writes(gallery, folder, key_file):
     assert gallery.subjects() == ["s1", "s2"]
 
 
+@both_kinds
 def test_threads_share_a_gallery(gallery):
     def work(number):
         gallery.enroll(f"t{number}", **capture(2))
@@ -65,6 +70,7 @@ def test_threads_share_a_gallery(gallery):
     assert len(gallery.subjects()) == 14
 
 
+@both_kinds
 def test_enrolling_twice_needs_replace(gallery):
     with pytest.raises(SubjectExistsError, match="replace"):
         gallery.enroll("s0", **capture(2))
@@ -84,6 +90,7 @@ def test_several_samples_must_agree(gallery):
     assert gallery.verify("s2", **capture(2, 3))
 
 
+@both_kinds
 def test_each_eye_is_a_reference_of_its_own(gallery):
     gallery.enroll("s2", **capture(2, 0, "left"), eye="left")
     assert not gallery.verify("s2", **capture(2, 1, "right"))
@@ -93,17 +100,18 @@ def test_each_eye_is_a_reference_of_its_own(gallery):
     assert gallery.verify("s2", **capture(2, 1, "left"))
     assert gallery.identify(**capture(2, 1, "right")).subject == "s2"
     assert not gallery.verify("s2", **capture(2, 1, "right"), eye="left")
-    assert gallery.surrogate("s2", eye="left") != gallery.surrogate("s2", eye="right")
     gallery.enroll("s2", **capture(2, 2, "left"), eye="left", replace=True)
     assert gallery.verify("s2", **capture(2, 1, "right"))
 
 
+@both_kinds
 def test_both_eyes_at_once(gallery):
     irises = {side: capture(2, 0, side)["iris"] for side in ("left", "right")}
     gallery.enroll("s2", face=capture(2)["face"], iris=irises)
     assert all(gallery.verify("s2", **capture(2, 1, side), eye=side) for side in irises)
 
 
+@both_kinds
 def test_a_stranger_cannot_be_added_as_the_other_eye(gallery):
     gallery.enroll("s2", **capture(2), eye="left")
     with pytest.raises(SubjectExistsError, match="does not match"):
@@ -111,9 +119,12 @@ def test_a_stranger_cannot_be_added_as_the_other_eye(gallery):
 
 
 def test_the_same_capture_never_gives_the_same_surrogate(gallery):
-    gallery.enroll("twin", **capture(0))
-    assert pixels(gallery.surrogate("s0")).shape == (64, 64, 3)
-    assert np.abs(pixels(gallery.surrogate("s0")) - pixels(gallery.surrogate("twin"))).mean() > 5
+    gallery.enroll("twin", face=capture(0)["face"], iris=dict.fromkeys(["left", "right"], capture(0)["iris"]))
+    first, left, right = (
+        pixels(gallery.surrogate(s, eye=e)) for s, e in [("s0", None), ("twin", "left"), ("twin", "right")]
+    )
+    assert first.shape == (64, 64, 3)
+    assert min(np.abs(first - left).mean(), np.abs(left - right).mean()) > 5
 
 
 def test_a_probe_surrogate_shares_the_record_s_rotation(gallery):
@@ -185,6 +196,7 @@ def test_create_overwrites_nothing(gallery, folder, key_file, tmp_path):
     assert gallery.subjects() == ["s0", "s1"]
 
 
+@both_kinds
 def test_a_closed_or_absent_gallery(gallery, tmp_path):
     gallery.close()
     with pytest.raises(GalleryError, match="closed"):

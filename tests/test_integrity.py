@@ -51,6 +51,7 @@ def test_missing_wrong_and_damaged_keys(gallery, folder, key_file, tmp_path):
         "salt = zeroblob(32)",
         "tag = 7",
         "generation = 9",
+        "lock = 'token:00:00'",
     ],
 )
 def test_an_edited_record(gallery, edit, change):
@@ -84,7 +85,9 @@ def test_old_rows_are_stale_after_renewal(gallery, edit, tables):
 def test_an_old_row_is_stale_after_removal(gallery, edit):
     gallery.remove("s0")
     edit("INSERT INTO records SELECT * FROM old.records WHERE subject = 's0'")
-    assert_refused(gallery, errors.StaleRecordError)
+    with pytest.raises(errors.StaleRecordError):
+        gallery.verify("s0", **capture(0, 1))
+    assert [candidate.subject for candidate in gallery.identify(**capture(0, 1)).candidates] == ["s1"]
 
 
 def test_rotation_revokes_a_whole_copy(gallery, folder, key_file, tmp_path):
@@ -102,6 +105,16 @@ def test_verify_needs_only_the_picture(gallery, edit):
     assert gallery.verify("s0", **capture(0, 1)) == before
     gallery.renew("s0")
     assert gallery.identify(**capture(0, 1)).subject == "s0"
+
+
+@pytest.mark.parametrize(
+    "change", ["DELETE FROM search_blocks", "INSERT OR REPLACE INTO search_blocks SELECT * FROM old.search_blocks"]
+)
+def test_a_lost_or_old_search_block_is_passed_over(gallery, edit, change):
+    gallery.enroll("s0", **capture(2), replace=True)
+    edit(change)
+    gallery.renew("s1")
+    assert [gallery.identify(**capture(n, 1)).subject for n in range(3)] == [None, "s1", "s0"]
 
 
 def test_an_edited_sealed_code_is_never_drawn(gallery, edit):

@@ -36,12 +36,12 @@ def test_as_spreadsheets_save_it(tmp_path, text):
 
 
 @given(
-    st.lists(st.from_regex(r'\w[\w ,;|"\']{0,9}\w', fullmatch=True).filter(str.isascii), min_size=1),
+    st.lists(st.from_regex(r'[a0é][a0é ,;|"\']{0,9}[a0é]', fullmatch=True), min_size=1),
     st.sampled_from(",;\t"),
 )
 def test_any_subject_survives_a_csv_writer(tmp_path_factory, subjects, separator):
     path = tmp_path_factory.mktemp("manifest") / "people.csv"
-    with path.open("w", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=separator).writerows(
             [["subject", "trait", "path"], *([s, "face", "f"] for s in subjects)]
         )

@@ -7,9 +7,12 @@ import dlib
 import numpy as np
 
 RECOGNISER = "dlib_face_recognition_resnet_model_v1.dat"
+LANDMARKS = "shape_predictor_5_face_landmarks.dat"
 
 
-def model_file(name: str) -> Path:
+def model_file(name: str, folder: Path | None = None) -> Path:
+    if folder:
+        return folder / name
     # The package is located, not imported: its code needs pkg_resources, which setuptools has dropped.
     package = distribution("face_recognition_models")
     return Path(str(package.locate_file(f"face_recognition_models/models/{name}")))
@@ -22,10 +25,10 @@ def _points(shape: dlib.full_object_detection) -> np.ndarray:
 class DlibFaces:
     """The HOG detector, the 5-point landmark model and the recogniser."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path | None = None) -> None:
         self._detector = dlib.get_frontal_face_detector()
-        self._predictor = dlib.shape_predictor(str(model_file("shape_predictor_5_face_landmarks.dat")))
-        self._recogniser = dlib.face_recognition_model_v1(str(model_file(RECOGNISER)))
+        self._predictor = dlib.shape_predictor(str(model_file(LANDMARKS, folder)))
+        self._recogniser = dlib.face_recognition_model_v1(str(model_file(RECOGNISER, folder)))
 
     def landmarks(self, pixels: np.ndarray) -> np.ndarray:
         """Five points for each face of about 80 pixels or more (faces x 5 x 2), most central first."""
@@ -35,6 +38,11 @@ class DlibFaces:
         """dlib's whole pipeline on the most central face: 128 numbers, compared by Euclidean distance."""
         shapes = self._shapes(pixels, upsample)
         return np.array(self._recogniser.compute_face_descriptor(pixels, shapes[0])) if shapes else None
+
+    def chip(self, pixels: np.ndarray, upsample: int) -> np.ndarray | None:
+        """The most central face, aligned as the recogniser takes it."""
+        shapes = self._shapes(pixels, upsample)
+        return dlib.get_face_chip(pixels, shapes[0]) if shapes else None
 
     def _shapes(self, pixels: np.ndarray, upsample: int) -> list[dlib.full_object_detection]:
         centre = np.array(pixels.shape[1::-1]) / 2

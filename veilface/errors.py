@@ -25,8 +25,16 @@ class ModelPackError(VeilfaceError):
     """A model pack is missing, incomplete or edited."""
 
 
+class UnavailableError(VeilfaceError):
+    """An optional part of an experiment is missing. The message says how to get it."""
+
+
 class GalleryError(VeilfaceError):
     """A gallery or an export cannot be made, found, read or written."""
+
+
+class ConflictError(GalleryError):
+    """Another client changed an encrypted gallery in the middle of this change."""
 
 
 class NewerFormatError(VeilfaceError):
@@ -67,9 +75,24 @@ class StaleRecordError(IntegrityError):
     """A record was genuine, but has since been renewed, replaced or removed."""
 
 
+class SecretError(VeilfaceError):
+    """A subject's own token or passphrase is missing, wrong or unusable."""
+
+
+class MessageError(VeilfaceError):
+    """A message between an encrypted gallery's client and its server is damaged or malformed."""
+
+
 class SubjectExistsError(VeilfaceError):
     """The subject is enrolled already."""
 
 
 class UnknownSubjectError(VeilfaceError):
     """The subject, or that eye of theirs, is not enrolled."""
+
+    def __init__(self, subject: str, eye: str | None = None) -> None:
+        super().__init__(subject, eye)
+
+    def __str__(self) -> str:
+        subject, eye = self.args
+        return f"The {eye} eye of {subject!r} is not enrolled." if eye else f"{subject!r} is not enrolled."

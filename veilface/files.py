@@ -21,6 +21,15 @@ def write_new(path: Path, content: bytes, mode: int = 0o666) -> None:
             raise
 
 
+def replace_file(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """Atomic and durable. The caller keeps other writers out."""
+    partial = path.with_name(path.name + ".partial")
+    partial.unlink(missing_ok=True)
+    write_new(partial, content, mode)
+    partial.replace(path)
+    sync_folder(path.parent)
+
+
 def sync_folder(folder: Path) -> None:
     """Flush a folder's names to disk. Windows has no call for this."""
     if os.name == "posix":

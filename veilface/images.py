@@ -25,6 +25,10 @@ class Capture:
     name: str
 
 
+def name_of(source: ImageSource, otherwise: str) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise
+
+
 def load_face(source: ImageSource, name: str = "the face image") -> Capture:
     return _load(source, name, "RGB", enough=1000)
 
@@ -35,9 +39,8 @@ def load_eye(source: ImageSource, name: str = "the iris image") -> Capture:
 
 def _load(source: ImageSource, name: str, mode: str, enough: int) -> Capture:
     """Large images shrink by a whole factor, while their longer side stays at least `enough`."""
-    if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-    elif not isinstance(source, bytes | Image.Image | np.ndarray):
+    name = name_of(source, name)
+    if not isinstance(source, str | os.PathLike | bytes | Image.Image | np.ndarray):
         raise CaptureError(name, f"expected a path, bytes, a PIL image or an array, not {type(source).__name__}")
     try:
         if isinstance(source, np.ndarray):

@@ -35,7 +35,7 @@ def _tinted(grey: np.ndarray, covered: np.ndarray) -> Image.Image:
 
 def _face_row(pack: ModelPack, capture: Capture) -> Row:
     picture, crops = Image.fromarray(capture.pixels), []
-    for face in find_faces(pack.network("face_locator"), capture.pixels):
+    for face in find_faces(pack.networks["face_locator"], capture.pixels):
         _ring(picture, face.centre, face.side / 2, BLUE)
         for point in face.landmarks:
             _ring(picture, point, face.side / 70, GREEN)
@@ -45,7 +45,7 @@ def _face_row(pack: ModelPack, capture: Capture) -> Row:
 
 def _iris_row(pack: ModelPack, capture: Capture) -> Row:
     eye = capture.pixels
-    if (found := segment(pack.network("iris_segmenter"), eye)) is None:
+    if (found := segment(pack.networks["iris_segmenter"], eye)) is None:
         return [("no boundaries found", Image.fromarray(eye))]
     y, x = np.indices(eye.shape)
     on_iris = np.hypot(x - found.iris.centre[0], y - found.iris.centre[1]) < found.iris.radius

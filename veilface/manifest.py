@@ -1,6 +1,5 @@
 """Lists of samples (who, which trait, which file), from a CSV file or from one folder per person."""
 
-import csv
 import re
 import unicodedata
 from collections import defaultdict
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from veilface.errors import ManifestError
+from veilface.table import read_table
 
 COLUMNS = ("subject", "trait", "path")
 EYE_OF_TRAIT = {"left_iris": "left", "right_iris": "right", "iris": None}
@@ -63,60 +63,20 @@ def people(samples: Iterable[Sample]) -> dict[str, Person]:
 
 
 def read_manifest(path: Path) -> Manifest:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            lines = file.readlines()
-        manifest = _parse(lines, path)
-    except UnicodeDecodeError:
-        raise ManifestError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except OSError as error:
-        raise ManifestError(f"{path}: {error.strerror}") from None
-    except csv.Error as error:
-        raise ManifestError(f"{path} is not valid CSV: {error}") from None
-    if not manifest.samples and not manifest.problems:
-        raise ManifestError(f"{path} lists no samples.")
-    return manifest
-
-
-def _names(cells: list[str]) -> list[str]:
-    return [cell.strip().lower() for cell in cells]
-
-
-def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
-    """The header's line number, separator and names. Titles may stand above it."""
-    for number, line in enumerate(lines[:100], start=1):
-        for separator in ",;\t|":
-            names = _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
-            if all(column in names for column in COLUMNS):
-                if repeated := [column for column in COLUMNS if names.count(column) > 1]:
-                    raise ManifestError(f"{path}, line {number}: the column {repeated[0]!r} appears twice.")
-                return number, separator, names
-    raise ManifestError(f"{path} has no header row with the columns subject, trait and path.")
-
-
-def _parse(lines: list[str], path: Path) -> Manifest:
-    header_line, separator, names = _find_header(lines, path)
-    rows, manifest = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True), Manifest()
-    next_line = header_line + 1
-    for cells in rows:
-        line, next_line = next_line, header_line + rows.line_num + 1
-        if not any(_names(cells)) or _names(cells) == names:
-            continue
-        row = dict(zip(names, cells, strict=False))
-        subject, trait, file = (row.get(column, "").strip() for column in COLUMNS)
-        subject, trait = normal_id(subject), re.sub(r"[ \xa0-]+", "_", trait.lower())
-        if re.search("[\r\n]", subject + trait + file):
-            raise ManifestError(f"{path}, line {line}: a cell holds a line break, or a quote is left open.")
+    manifest = Manifest()
+    for row in read_table(path, COLUMNS):
+        subject, trait, file = row.values
+        subject, trait, fault = normal_id(subject), re.sub(r"[ \xa0-]+", "_", trait.lower()), row.fault
         if not (subject and trait and file):
             fault = "a row needs a subject, a trait and a path"
         elif trait not in TRAITS:
             fault = f"the trait {trait!r} is not one of {', '.join(TRAITS)}"
-        elif any(_names(cells[len(names) :])):
-            fault = f"the row has more cells than the header; quote a value that holds {separator!r}"
+        if fault:
+            manifest.problems.append(Problem(subject, f"{path}, line {row.line}: {fault}"))
         else:
             manifest.samples.append(Sample(subject, trait, path.parent / file.replace("\\", "/")))
-            continue
-        manifest.problems.append(Problem(subject, f"{path}, line {line}: {fault}"))
+    if not manifest.samples and not manifest.problems:
+        raise ManifestError(f"{path} lists no samples.")
     return manifest
 
 
@@ -134,10 +94,12 @@ def _iris_trait(path_in_person: Path) -> str:
     return "iris" if left == right else "left_iris" if left else "right_iris"
 
 
-def read_folders(faces: Path, irises: Path) -> Manifest:
+def read_folders(faces: Path | None, irises: Path | None) -> Manifest:
     """Each holds one folder per person, named by subject id."""
     manifest = Manifest()
     for root, is_face in [(faces, True), (irises, False)]:
+        if root is None:
+            continue
         for path in images_in(root):
             subject, *rest = path.relative_to(root).parts
             if rest:
@@ -146,5 +108,5 @@ def read_folders(faces: Path, irises: Path) -> Manifest:
             else:
                 manifest.problems.append(Problem("", f"{path} is not inside a person's folder"))
     if not manifest.samples:
-        raise ManifestError(f"{faces} and {irises} hold no folders of images.")
+        raise ManifestError(f"No person's folder of images is in {' or '.join(str(f) for f in (faces, irises) if f)}.")
     return manifest

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,12 @@ from veilface.face.align import FaceInput
 from veilface.files import write_new
 from veilface.fusion.code import Projection
 from veilface.fusion.decision import DecisionRule
-from veilface.images import Capture
-from veilface.network import load_network
+from veilface.images import ImageSource, load_eye, load_face
+from veilface.network import OnnxNetwork, run_on
 
 PACK_FORMAT = 1
 DEFAULT_PACK = Path(__file__).parent / "default_pack"
+PACK_FOLDER = "model"  # within a gallery or an export
 CARD = "card.json"
 NETWORKS = ("face_locator", "face_embedder", "iris_segmenter", "iris_embedder", "generator", "reader")
 FILES = (*(f"{name}.onnx" for name in NETWORKS), "dcgan.safetensors", "pca.safetensors", "thresholds.json")
@@ -30,18 +30,22 @@ def _checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _read(path: Path) -> bytes:
+def _read(source: Path | Mapping[str, bytes], name: str) -> bytes:
     try:
-        return path.read_bytes()
+        return (source / name).read_bytes() if isinstance(source, Path) else source[name]
     except OSError as error:
-        raise ModelPackError(f"The model pack is incomplete: {path}: {error.strerror}.") from None
+        raise ModelPackError(f"The model pack is incomplete: {error.filename}: {error.strerror}.") from None
+    except KeyError:
+        raise ModelPackError(f"The gallery's model pack is incomplete: {name} is missing.") from None
 
 
 class ModelPack:
     """Reads and checks every file once, so that what runs is what was checked."""
 
-    def __init__(self, folder: Path = DEFAULT_PACK, expected_digest: str | None = None) -> None:
-        self.files = {CARD: _read(folder / CARD)}
+    def __init__(self, source: Path | Mapping[str, bytes] = DEFAULT_PACK, expected_digest: str | None = None) -> None:
+        """`source` is a folder, or the files by name."""
+        folder = source if isinstance(source, Path) else Path("model")
+        self.files = {CARD: _read(source, CARD)}
         self.digest = _checksum(self.files[CARD])
         if expected_digest not in (None, self.digest):
             raise ModelPackError(f"The model pack in {folder} was edited or replaced. Restore the original.")
@@ -54,23 +58,25 @@ class ModelPack:
         except (ValueError, KeyError, TypeError):
             raise ModelPackError(f"{folder / CARD} is not a model pack's card.") from None
         for name, checksum in checksums.items():
-            self.files[name] = _read(folder / name)
+            self.files[name] = _read(source, name)
             if _checksum(self.files[name]) != checksum:
                 raise ModelPackError(f"The model pack was edited: {folder / name} fails its checksum.")
 
-        files = self.files
-        self.network = cache(lambda name: load_network(files[f"{name}.onnx"]))
-        self.extractor = Extractor(self.network, face_input)
-        self.rule = DecisionRule(**json.loads(files["thresholds.json"]))
-        pca = safetensors.numpy.load(files["pca.safetensors"])
+        self.networks = {name: OnnxNetwork(self.files[f"{name}.onnx"]) for name in NETWORKS}
+        self.extractor = Extractor(self.networks, face_input)
+        self.rule = DecisionRule(**json.loads(self.files["thresholds.json"]))
+        pca = safetensors.numpy.load(self.files["pca.safetensors"])
         self._face_projection = Projection(pca["face_mean"], pca["face_basis"])
         self._iris_projection = Projection(pca["iris_mean"], pca["iris_basis"])
 
-    def face_code(self, capture: Capture) -> np.ndarray:
-        return self._face_projection(self.extractor.face_embedding(capture))
+    def face_code(self, source: ImageSource, name: str = "the face image") -> np.ndarray:
+        return self._face_projection(self.extractor.face_embedding(load_face(source, name)))
 
-    def iris_code(self, capture: Capture) -> np.ndarray:
-        return self._iris_projection(self.extractor.iris_embedding(capture))
+    def iris_code(self, source: ImageSource, name: str = "the iris image") -> np.ndarray:
+        return self.texture_code(self.extractor.strip(load_eye(source, name)).texture())
+
+    def texture_code(self, texture: np.ndarray) -> np.ndarray:
+        return self._iris_projection(run_on(self.networks["iris_embedder"], texture))
 
     def copy_to(self, folder: Path) -> None:
         folder.mkdir()

@@ -1,6 +1,6 @@
 """Progress bars, on standard error so that standard output stays clean for results."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import TypeVar
 
 import rich.progress
@@ -9,5 +9,5 @@ from rich.console import Console
 Item = TypeVar("Item")
 
 
-def track(items: Collection[Item], description: str) -> Iterable[Item]:
-    return rich.progress.track(items, description, len(items), console=Console(stderr=True))
+def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+    return rich.progress.track(items, description, total, console=Console(stderr=True))

@@ -67,6 +67,13 @@ def ranking(scores: Scores, accepted: np.ndarray) -> np.ndarray:
     return scores.fused + 2 * accepted
 
 
+def likeliest(fused: np.ndarray, count: int, threshold: np.ndarray) -> np.ndarray:
+    """The places of the `count` highest scores, and of any others that reach the threshold."""
+    if not count:
+        return np.empty(0, int)
+    return np.flatnonzero(fused >= min(np.partition(fused, -count)[-count], float(threshold)))
+
+
 def outsiders(samples: np.ndarray, threshold: np.ndarray) -> list[int]:
     """The smaller group, if the samples of one trait split into two that do not match each other."""
     order = np.argsort(np.linalg.svd(samples - samples.mean(axis=0), full_matrices=False)[0][:, 0])

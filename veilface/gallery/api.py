@@ -1,84 +1,60 @@
-"""The Gallery class and its results."""
+"""The Gallery class."""
 
-import os
-import unicodedata
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 
-from veilface.errors import CaptureError, SubjectExistsError, UnknownSubjectError, VeilfaceError
-from veilface.fusion.code import halves, join, unit
-from veilface.fusion.decision import compare, outsiders, ranking
-from veilface.gallery import transfer, vault
-from veilface.gallery.ledger import Ledger
-from veilface.gallery.records import UNSPECIFIED, Record
-from veilface.gallery.search import SearchIndex
-from veilface.images import Capture, ImageSource, load_eye, load_face
-from veilface.manifest import normal_id
+from veilface.errors import SecretError, VeilfaceError
+from veilface.gallery import places, transfer, vault
+from veilface.gallery.inputs import Location, Samples, by_eye, codes_of, eyes_to_try, subject_id
+from veilface.gallery.locks import TokenSource, create_token_file, secret_from
+from veilface.gallery.results import Candidate, Identification, Verification, decide
+from veilface.gallery.store import Enrolment, Store
+from veilface.gallery.surrogates import SurrogateStore
 from veilface.pack import DEFAULT_PACK, ModelPack
-
-Location = str | os.PathLike[str]
-Samples = ImageSource | Sequence[ImageSource]
+from veilface.workers import side_by_side
 
 CANDIDATES = 5
-MOST_SAMPLES = 1000
-LONGEST_SUBJECT = 256
-
-
-@dataclass(frozen=True)
-class Verification:
-    """True only on a match. Scores are cosines: higher means more alike."""
-
-    match: bool
-    score: float
-    face_score: float
-    iris_score: float
-
-    def __bool__(self) -> bool:
-        return self.match
-
-
-@dataclass(frozen=True)
-class Candidate(Verification):
-    subject: str
-
-
-@dataclass(frozen=True)
-class Identification:
-    """True only if someone was named. Candidates come best first, whether or not they match."""
-
-    subject: str | None
-    candidates: tuple[Candidate, ...]
-
-    def __bool__(self) -> bool:
-        return self.subject is not None
 
 
 class Gallery:
     """People enrolled by face and iris. Threads and processes can share one."""
 
-    def __init__(self, path: Location, key_file: Location | None = None) -> None:
-        self._vault = vault.Vault(Path(path), _optional_path(key_file))
-        self._pack = self._vault.pack
-        self._index = SearchIndex(self._pack.rule)
+    def __init__(self, path: Location, key_file: Location | None = None, access_token: str | None = None) -> None:
+        self._store: Store
+        if places.is_encrypted(path):
+            from veilface.encrypted.client import EncryptedStore
+            from veilface.encrypted.transport import connect
+
+            self._store = EncryptedStore(connect(path, access_token), key_file)
+        else:
+            self._store = SurrogateStore(vault.Vault(path, key_file))
 
     @classmethod
-    def create(cls, path: Location, key_file: Location | None = None, *, pack: Location | None = None) -> Self:
+    def create(
+        cls, path: Location, key_file: Location | None = None, *, pack: Location | None = None, encrypted: bool = False
+    ) -> Self:
         """Make a gallery and its key. The key goes to the user's config folder unless `key_file` is given."""
-        vault.create(Path(path), _optional_path(key_file), ModelPack(Path(pack or DEFAULT_PACK)))
+        models = ModelPack(Path(pack or DEFAULT_PACK))
+        if encrypted:
+            from veilface.encrypted.creation import create
+
+            create(path, key_file, models)
+        else:
+            vault.create(path, key_file, models)
         return cls(path, key_file)
 
     @classmethod
-    def open(cls, path: Location, key_file: Location | None = None) -> Self:
-        return cls(path, key_file)
+    def open(cls, path: Location, key_file: Location | None = None, *, access_token: str | None = None) -> Self:
+        """`path` is a folder, a PostgreSQL URL, or the URL of an encrypted gallery's server."""
+        return cls(path, key_file, access_token)
 
     @classmethod
     def from_export(cls, path: Location, export: Location, key_file: Location | None = None) -> Self:
         """Rebuild a gallery at `path` from an export and the key that it was made under."""
-        transfer.rebuild(Path(path), Path(export), _optional_path(key_file))
+        transfer.rebuild(path, Path(export), key_file)
         return cls(path, key_file)
 
     def __enter__(self) -> Self:
@@ -88,11 +64,11 @@ class Gallery:
         self.close()
 
     def close(self) -> None:
-        self._vault.close()
+        self._store.close()
 
     @property
     def key_file(self) -> Path:
-        return self._vault.keyring.path
+        return self._store.keyring.path
 
     def enroll(
         self,
@@ -102,157 +78,89 @@ class Gallery:
         iris: Samples | Mapping[str, Samples],
         eye: str | None = None,
         replace: bool = False,
+        token: TokenSource | None = None,
+        passphrase: str | None = None,
     ) -> None:
-        """Store a surrogate. `iris` is one eye's samples, or `{"left": ..., "right": ...}`.
+        """Store a subject. `iris` is one eye's samples, or `{"left": ..., "right": ...}`.
 
         Naming an eye leaves the subject's other eye enrolled, and the face must then match the one stored.
+        With a token file (made if it is missing) or a passphrase, the subject needs that to be verified.
         """
-        subject, irises = _subject_id(subject), _by_eye(iris, eye)
-        face_code = self._face_code(face)
-        codes = {side: join(face_code, self._iris_code(samples)) for side, samples in irises.items()}
-        with self._vault.writing() as ledger:
-            if ledger.is_enrolled(subject):
-                codes |= self._other_eye(ledger, subject, set(codes), face_code, replace)
-            ledger.write(subject, codes)
+        subject, codes = subject_id(subject), codes_of(self._store.pack, face, by_eye(iris, eye), side_by_side)
+        if token is not None and not isinstance(token, bytes):
+            if places.holds(self._surrogates("subjects' secrets").vault.location, Path(token)):
+                raise SecretError("A token file must be outside the gallery: it is the subject's to keep.")
+            create_token_file(Path(token))
+        self._store.enroll([Enrolment(subject, codes, replace, secret_from(token, passphrase, is_new=True))])
 
-    def verify(self, subject: str, *, face: Samples, iris: Samples, eye: str | None = None) -> Verification:
-        """Compare a probe with the subject's stored surrogate: that of `eye`, or else of each eye."""
-        subject, probe = _subject_id(subject), self._probe(face, iris)
-        with self._vault.reading() as ledger:
-            return self._compare(ledger, _records(ledger, subject, eye), probe)
+    def verify(
+        self,
+        subject: str,
+        *,
+        face: Samples,
+        iris: Samples,
+        eye: str | None = None,
+        token: TokenSource | None = None,
+        passphrase: str | None = None,
+    ) -> Verification:
+        """Compare a probe with the subject's stored reference: that of `eye`, or else of each eye."""
+        subject = subject_id(subject)
+        scores = self._store.scores(subject, self._probe(face, iris), secret_from(token, passphrase))
+        return decide(self._store.pack.rule, [scores[side] for side in eyes_to_try(subject, scores, eye)])
 
     def identify(self, *, face: Samples, iris: Samples) -> Identification:
-        """Search everyone. The larger the gallery, the higher the score needed to be named."""
-        probe, candidates = self._probe(face, iris), []
-        with self._vault.reading() as ledger:
-            subjects, searched = self._index.shortlist(ledger, probe, CANDIDATES)
-            for subject in subjects:
-                result = self._compare(ledger, ledger.records(subject), probe, searched)
-                candidates.append(Candidate(**vars(result), subject=subject))
-        candidates.sort(key=lambda candidate: (candidate.match, candidate.score), reverse=True)
-        return Identification(next((c.subject for c in candidates if c.match), None), tuple(candidates))
+        """Search everyone who holds no secret. The larger the gallery, the higher the score needed to be named."""
+        found, rule = self._store.search(self._probe(face, iris), CANDIDATES), self._store.pack.rule
+        results = {subject: decide(rule, scores, found.searched) for subject, scores in found.scores.items()}
+        return Identification.among([Candidate(**vars(r), subject=s) for s, r in results.items()], found.not_searched)
+
+    def subjects(self, *, with_secret: bool | None = None) -> list[str]:
+        """Everyone, or only those with (True) or without (False) a secret of their own."""
+        return sorted(name for name, has_secret in self._store.subjects().items() if with_secret in (None, has_secret))
+
+    def remove(self, subject: str) -> None:
+        """Erase the subject's references."""
+        self._store.remove(subject_id(subject))
+
+    def rotate_key(self) -> None:
+        """Protect every reference again under a new key. The key file then opens no earlier copy or export."""
+        self._store.rotate_key()
 
     def surrogate(self, subject: str, *, eye: str | None = None) -> bytes:
         """The stored picture, as PNG. With two eyes enrolled and none named, the left one's."""
-        with self._vault.reading() as ledger:
-            return _records(ledger, _subject_id(subject), eye)[0].surrogate
+        return self._surrogates().picture(subject_id(subject), eye)
 
     def probe_surrogate(self, subject: str, *, face: Samples, iris: Samples, eye: str | None = None) -> bytes:
         """The probe, drawn under the rotation of `surrogate(subject, eye=eye)`, as PNG.
 
         For studies with other face matchers. About 100 of these, with their inputs, give the rotation away.
         """
-        subject, probe = _subject_id(subject), self._probe(face, iris)
-        with self._vault.reading() as ledger:
-            return ledger.protector.draw(_records(ledger, subject, eye)[0], probe)
-
-    def subjects(self) -> list[str]:
-        with self._vault.reading() as ledger:
-            return sorted(records[0].subject for records in ledger.subjects())
+        return self._surrogates().draw_probe(subject_id(subject), eye, self._probe(face, iris))
 
     def renew(self, subject: str) -> None:
         """Draw new surrogates for the subject, with no new capture. The old ones stop working."""
-        subject = _subject_id(subject)
-        with self._vault.writing() as ledger:
-            ledger.write(subject, {r.eye: ledger.protector.exact_code(r) for r in ledger.records(subject)})
-
-    def remove(self, subject: str) -> None:
-        """Erase the subject's records from the gallery's files."""
-        subject = _subject_id(subject)
-        with self._vault.writing() as ledger:
-            ledger.remove(subject)
+        self._surrogates().renew(subject_id(subject))
 
     def export(self, folder: Location) -> None:
         """Write the surrogates and the model pack to a new folder. The key is not included."""
-        transfer.export(self._vault, Path(folder))
+        transfer.export(self._surrogates().vault, Path(folder))
 
     def import_records(self, export: Location) -> None:
         """Take in an export of this gallery. Stale subjects are left as they are, and named in an error."""
-        transfer.import_into(self._vault, Path(export))
+        transfer.import_into(self._surrogates().vault, Path(export))
 
-    def rotate_key(self) -> None:
-        """Draw every surrogate again under a new key. The key file then opens no earlier copy or export."""
-        self._vault.rotate_key()
+    def encrypted_copy(self, path: Location, key_file: Location | None = None) -> list[str]:
+        """Make an encrypted gallery of the same people. Returns those left out, since they hold secrets."""
+        from veilface.encrypted.creation import create
+
+        left_out: list[str] = []
+        create(path, key_file, self._store.pack, self._surrogates().enrolments(left_out))
+        return sorted(left_out)
 
     def _probe(self, face: Samples, iris: Samples) -> np.ndarray:
-        return join(self._face_code(face), self._iris_code(iris))
+        return codes_of(self._store.pack, face, {"any": iris}, side_by_side)["any"]
 
-    def _face_code(self, samples: Samples) -> np.ndarray:
-        return _mean_code(samples, "face", load_face, self._pack.face_code, self._pack.rule.face_threshold())
-
-    def _iris_code(self, samples: Samples) -> np.ndarray:
-        return _mean_code(samples, "iris", load_eye, self._pack.iris_code, self._pack.rule.iris_threshold())
-
-    def _compare(self, ledger: Ledger, records: list[Record], probe: np.ndarray, searched: int = 1) -> Verification:
-        scores = compare(probe, np.stack([ledger.protector.read(record) for record in records]))
-        accepted = self._pack.rule.accepts(scores, len(records), searched)
-        best = ranking(scores, accepted).argmax()
-        return Verification(bool(accepted[best]), *(float(s[best]) for s in (scores.fused, scores.face, scores.iris)))
-
-    def _other_eye(
-        self, ledger: Ledger, subject: str, eyes: set[str], face_code: np.ndarray, replace: bool
-    ) -> dict[str, np.ndarray]:
-        """The reference that stays when an enrolled subject enrols `eyes`."""
-        is_whole = UNSPECIFIED in eyes or len(eyes) == 2
-        records = [] if is_whole else ledger.records(subject)
-        kept = {r.eye: ledger.protector.exact_code(r) for r in records if r.eye not in {*eyes, UNSPECIFIED}}
-        if not replace and (is_whole or len(kept) < len(records)):
-            raise SubjectExistsError(f"{subject!r} is already enrolled. To replace, use --replace (replace=True).")
-        if any(halves(code)[0] @ face_code < self._pack.rule.face_threshold() for code in kept.values()):
-            raise SubjectExistsError(
-                f"{subject!r} is already enrolled by the other eye, with a face that does not match this one. "
-                "Use another photo, or remove the subject first."
-            )
-        return kept
-
-
-def _optional_path(path: Location | None) -> Path | None:
-    return None if path is None else Path(path)
-
-
-def _subject_id(subject: str) -> str:
-    name = normal_id(subject) if isinstance(subject, str) else ""
-    if not 0 < len(name) <= LONGEST_SUBJECT or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
-        raise VeilfaceError(f"A subject id is text of 1 to {LONGEST_SUBJECT} characters, with no control codes.")
-    return name
-
-
-def _eye_name(eye: str) -> str:
-    if (name := str(eye).strip().lower()) not in ("left", "right"):
-        raise VeilfaceError(f"An eye is 'left' or 'right', not {eye!r}.")
-    return name
-
-
-def _by_eye(iris: Samples | Mapping[str, Samples], eye: str | None) -> dict[str, Samples]:
-    if not isinstance(iris, Mapping):
-        return {UNSPECIFIED if eye is None else _eye_name(eye): iris}
-    if eye is not None or not iris:
-        raise VeilfaceError("Give iris={'left': ..., 'right': ...} with at least one eye, and without eye=.")
-    return {_eye_name(side): samples for side, samples in iris.items()}
-
-
-def _records(ledger: Ledger, subject: str, eye: str | None) -> list[Record]:
-    records = ledger.records(subject)
-    if eye is not None and not (records := [r for r in records if r.eye in (_eye_name(eye), UNSPECIFIED)]):
-        raise UnknownSubjectError(f"The {_eye_name(eye)} eye of {subject!r} is not enrolled.")
-    return records
-
-
-def _mean_code(
-    samples: Samples,
-    trait: str,
-    load: Callable[[ImageSource, str], Capture],
-    encode: Callable[[Capture], np.ndarray],
-    threshold: np.ndarray,
-) -> np.ndarray:
-    """One half of a code, from one sample of a trait or from several that agree."""
-    if not isinstance(samples, list | tuple):
-        return encode(load(cast(ImageSource, samples), f"the {trait} image"))
-    if not 0 < len(samples) <= MOST_SAMPLES:
-        raise VeilfaceError(f"Give 1 to {MOST_SAMPLES} {trait} images, not {len(samples)}.")
-    captures = (load(sample, f"{trait} image {number}") for number, sample in enumerate(samples, start=1))
-    names, codes = zip(*((capture.name, encode(capture)) for capture in captures), strict=True)
-    if strays := outsiders(np.stack(codes), threshold):
-        cause = f"the {trait} samples disagree: this does not match the others"
-        raise CaptureError(", ".join(names[number] for number in strays), cause)
-    return unit(np.sum(codes, axis=0))
+    def _surrogates(self, needed: str = "surrogates") -> SurrogateStore:
+        if not isinstance(self._store, SurrogateStore):
+            raise VeilfaceError(f"An encrypted gallery has no {needed}, which this needs.")
+        return self._store

@@ -1,11 +1,18 @@
 """Enrols everyone in a manifest, carrying on past those who cannot be enrolled."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from veilface.errors import GalleryError, SubjectExistsError, UnknownSubjectError, VeilfaceError
 from veilface.gallery.api import Gallery
+from veilface.gallery.inputs import UNSPECIFIED, codes_of, eyes_to_try, subject_id
+from veilface.gallery.results import decide
+from veilface.gallery.store import Codes, Enrolment, Store
 from veilface.manifest import Manifest, Person, Problem, people
-from veilface.progress import track
+from veilface.pack import ModelPack
+from veilface.workers import LOCAL, Workers
+
+BATCH = 64  # subjects in one commit
 
 
 @dataclass
@@ -15,42 +22,68 @@ class BulkResult:
     failed: list[Problem] = field(default_factory=list)
 
 
-def _is_enrolled(gallery: Gallery, subject: str, person: Person, eye: str | None) -> bool:
-    """By an earlier run. Someone else under the same id is an error, not a row to skip."""
-    try:
-        gallery.surrogate(subject, eye=eye)
-    except UnknownSubjectError:
-        return False
-    if not gallery.verify(subject, face=person.faces, iris=person.irises[eye], eye=eye):
-        raise SubjectExistsError(f"{subject!r} is already enrolled, and these samples do not match. See --replace.")
-    return True
-
-
-def _enroll(gallery: Gallery, subject: str, person: Person, replace: bool) -> bool:
-    """False if there was nothing left to do."""
+def _codes(pack: ModelPack, person: Person) -> Codes | str:
+    """The codes, or the reason why there are none."""
     if not person.faces or not person.irises:
-        raise VeilfaceError(f"no {'iris' if person.faces else 'face'} sample is listed")
+        return f"no {'iris' if person.faces else 'face'} sample is listed"
     if None in person.irises and len(person.irises) > 1:
-        raise VeilfaceError("some iris samples say left or right and others do not")
-    eyes = [eye for eye in person.irises if replace or not _is_enrolled(gallery, subject, person, eye)]
-    if eyes:
-        named = {eye: person.irises[eye] for eye in eyes if eye}
-        gallery.enroll(subject, face=person.faces, iris=named or person.irises[None], replace=replace)
-    return bool(eyes)
+        return "some iris samples say left or right and others do not"
+    try:
+        return codes_of(pack, person.faces, {eye or UNSPECIFIED: paths for eye, paths in person.irises.items()})
+    except VeilfaceError as error:
+        return str(error)
 
 
-def enroll_all(gallery: Gallery, manifest: Manifest, replace: bool = False) -> BulkResult:
-    """A subject with a bad row is left out whole, so that a second run enrols them with every sample."""
-    result = BulkResult(failed=list(manifest.problems))
-    incomplete = {problem.subject for problem in manifest.problems}
-    for subject, person in track(people(manifest.samples).items(), "Enrolling"):
-        if subject in incomplete:
-            continue
+def _still_to_enroll(store: Store, subject: str, codes: Codes) -> Codes:
+    """Leaves out what an earlier run enrolled. Someone else under the same id is an error, not a row to skip."""
+    missing = {}
+    for eye, code in codes.items():
         try:
-            done = result.enrolled if _enroll(gallery, subject, person, replace) else result.already_enrolled
-            done.append(subject)
-        except GalleryError:  # such as a full disk, which would fail every later subject too
+            scores = store.scores(subject, code)
+            tried = [scores[side] for side in eyes_to_try(subject, scores, None if eye == UNSPECIFIED else eye)]
+        except UnknownSubjectError:
+            missing[eye] = code
+            continue
+        if not decide(store.pack.rule, tried):
+            raise SubjectExistsError(f"{subject!r} is already enrolled, and these samples do not match. See --replace.")
+    return missing
+
+
+def _commit(store: Store, batch: list[Enrolment], result: BulkResult) -> None:
+    try:
+        store.enroll(batch)
+        result.enrolled += [enrolment.subject for enrolment in batch]
+    except GalleryError:  # such as a full disk, which would fail every later subject too
+        raise
+    except VeilfaceError as error:
+        if len(batch) == 1:
+            result.failed.append(Problem(batch[0].subject, str(error)))
+        else:
+            for enrolment in batch:
+                _commit(store, [enrolment], result)
+
+
+def enroll_all(gallery: Gallery, manifest: Manifest, replace: bool = False, workers: Workers = LOCAL) -> BulkResult:
+    """A subject with a bad row is left out whole, so that a second run enrols them with every sample."""
+    store, result, batch = gallery._store, BulkResult(failed=list(manifest.problems)), []
+    incomplete = {problem.subject for problem in manifest.problems}
+    listed = people(sample for sample in manifest.samples if sample.subject not in incomplete)
+    found = workers.map(partial(_codes, store.pack), list(listed.values()), "Enrolling")
+    for subject, codes in zip(listed, found, strict=True):
+        try:
+            if isinstance(codes, str):
+                raise VeilfaceError(codes)
+            if codes := codes if replace else _still_to_enroll(store, subject_id(subject), codes):
+                batch.append(Enrolment(subject_id(subject), codes, replace))
+            else:
+                result.already_enrolled.append(subject)
+        except GalleryError:
             raise
         except VeilfaceError as error:
             result.failed.append(Problem(subject, str(error)))
+        if len(batch) == BATCH:
+            _commit(store, batch, result)
+            batch = []
+    if batch:
+        _commit(store, batch, result)
     return result

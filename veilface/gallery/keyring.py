@@ -1,8 +1,9 @@
 """The key, and the file that holds it."""
 
 import json
+import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -11,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, hmac
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from veilface.errors import KeyFileError, MissingKeyError, NewerFormatError, WrongKeyError
-from veilface.files import sync_folder, write_new
+from veilface.files import replace_file, sync_folder, write_new
 
 KEYRING_FORMAT = 1
 Part = str | int | bytes
@@ -49,9 +50,9 @@ class Key:
 class Keyring:
     """A key file. It holds one key, or more while a rotation is unfinished."""
 
-    def __init__(self, path: Path | None, gallery_id: str) -> None:
+    def __init__(self, path: str | os.PathLike[str] | None, gallery_id: str) -> None:
         default = platformdirs.user_config_path("veilface") / "keys" / f"{gallery_id}.key"
-        self.path = (path or default).expanduser().resolve()
+        self.path = Path(path or default).expanduser().resolve()
 
     def keys(self) -> list[Key]:
         try:
@@ -78,21 +79,18 @@ class Keyring:
         )
 
     def create(self, key: Key) -> None:
-        self._write([key], self.path)
+        self._write([key], write_new)
 
     def replace(self, keys: Sequence[Key]) -> None:
-        """Atomic. The caller holds the gallery's write lock."""
-        partial = self.path.with_name(self.path.name + ".partial")
-        partial.unlink(missing_ok=True)
-        self._write(keys, partial)
+        """Atomic. The caller keeps other rotations out."""
+        self._write(keys, replace_file)
 
-    def _write(self, keys: Sequence[Key], first_name: Path) -> None:
+    def _write(self, keys: Sequence[Key], write: Callable[[Path, bytes, int], None]) -> None:
         entries = [{"id": key.id, "secret": key._secret.hex()} for key in keys]
         content = json.dumps({"keyring_format": KEYRING_FORMAT, "keys": entries}, indent=2).encode()
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_new(first_name, content, 0o600)
-            first_name.replace(self.path)
+            write(self.path, content, 0o600)
             sync_folder(self.path.parent)
         except FileExistsError:
             raise KeyFileError(f"{self.path} already exists. A key file is never overwritten.") from None

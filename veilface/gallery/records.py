@@ -1,6 +1,7 @@
 """Turns a code into a protected record, and back. docs/format.md specifies every byte."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,8 +16,15 @@ from veilface.generators import surrogate
 from veilface.pack import ModelPack
 
 GALLERY_FORMAT = 1
-UNSPECIFIED = "unspecified"  # the eye, when enrolment did not name it
 OWNER_BYTES = 16
+
+
+@dataclass(frozen=True)
+class References:
+    """A subject's codes by eye. With a lock, they are under its inner rotation."""
+
+    codes: dict[str, np.ndarray] = field(repr=False)
+    lock: str = ""
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,7 @@ class Record:
     subject: str
     eye: str
     generation: int
+    lock: str = field(repr=False)
     salt: bytes = field(repr=False)
     tag: bytes = field(repr=False)
     sealed_code: bytes | None = field(repr=False)
@@ -48,8 +57,8 @@ class Protector:
         """The subject's name in the ledger, which outlives the record and so must not hold the id."""
         return self.tag("subject token", subject)[:16].hex()
 
-    def protect(self, subject: str, eye: str, generation: int, code: np.ndarray) -> Record:
-        record = Record(subject, eye, generation, secrets.token_bytes(32), b"", None, b"")
+    def protect(self, subject: str, eye: str, generation: int, lock: str, code: np.ndarray) -> Record:
+        record = Record(subject, eye, generation, lock, secrets.token_bytes(32), b"", None, b"")
         record = replace(record, surrogate=self.draw(record, code))
         owner = self._owner(record)
         record = replace(record, tag=owner + self._content_tag(record, owner))
@@ -67,11 +76,11 @@ class Protector:
 
     def draw(self, record: Record, code: np.ndarray) -> bytes:
         """The face that a code gives under this record's rotation."""
-        return surrogate.draw(self._pack.network("generator"), self._rotation(record) @ code)
+        return surrogate.draw(self._pack.networks["generator"], self.rotation(record) @ code)
 
     def read(self, record: Record) -> np.ndarray:
         """The code, as the stored picture gives it."""
-        return surrogate.read(self._pack.network("reader"), record.surrogate) @ self._rotation(record)
+        return surrogate.read(self._pack.networks["reader"], record.surrogate) @ self.rotation(record)
 
     def exact_code(self, record: Record) -> np.ndarray:
         """The sealed code, which adds no error when it is drawn again. Without one, the picture's."""
@@ -82,18 +91,21 @@ class Protector:
         except InvalidTag:
             raise EditedError(f"The sealed code of {record.subject!r} was edited or damaged.") from None
 
+    def references(self, records: Sequence[Record]) -> References:
+        return References({record.eye: self.exact_code(record) for record in records}, records[0].lock)
+
+    def cipher(self, label: str, salt: bytes, *parts: Part) -> ChaCha20Poly1305:
+        """Each salt gives a key that seals one message, so the nonce can be zero."""
+        return ChaCha20Poly1305(self.key.derive(label, *self._context, *parts, salt=salt))
+
     def _owner(self, record: Record) -> bytes:
         return self.tag("record owner", record.subject, record.eye, record.salt)[:OWNER_BYTES]
 
     def _content_tag(self, record: Record, owner: bytes) -> bytes:
-        return self.tag("record tag", owner, record.generation, record.salt, record.surrogate)
+        return self.tag("record tag", owner, record.generation, record.lock, record.salt, record.surrogate)
 
-    def _record_secret(self, label: str, record: Record) -> bytes:
-        return self.key.derive(label, *self._context, record.subject, record.eye, salt=record.salt)
-
-    def _rotation(self, record: Record) -> np.ndarray:
-        return rotation(self._record_secret("rotation", record))
+    def rotation(self, record: Record) -> np.ndarray:
+        return rotation(self.key.derive("rotation", *self._context, record.subject, record.eye, salt=record.salt))
 
     def _seal(self, record: Record) -> ChaCha20Poly1305:
-        """Each salt gives a key that seals one message, so the nonce can be zero."""
-        return ChaCha20Poly1305(self._record_secret("seal", record))
+        return self.cipher("seal", record.salt, record.subject, record.eye)

@@ -4,42 +4,49 @@ import threading
 
 import numpy as np
 
-from veilface.fusion.code import CODE_LENGTH, HALF_LENGTH, halves
-from veilface.fusion.decision import DecisionRule, Scores, ranking
+from veilface.fusion.code import CODE_LENGTH
+from veilface.fusion.decision import DecisionRule, compare, likeliest, ranking
+from veilface.gallery.blocks import ROW
 from veilface.gallery.ledger import NO_BUCKETS, Ledger, changed_buckets
+
+_NOWHERE = np.empty(0, int)
 
 
 class SearchIndex:
+    """One matrix, in which a changed bucket gives up its rows and takes free ones."""
+
     def __init__(self, rule: DecisionRule) -> None:
         self._rule, self._lock, self._digests = rule, threading.Lock(), NO_BUCKETS
-        self._rows = np.empty(0, [("bucket", "U3"), ("subject", object)])
-        self._faces = self._irises = np.empty((0, HALF_LENGTH), np.float32)
+        self._codes, self._tokens = np.empty((0, CODE_LENGTH), np.float32), np.empty(0, ROW["token"])
+        self._places: dict[str, np.ndarray] = {}
+        self._locked: dict[str, int] = {}
+        self._free = _NOWHERE
 
-    def _refresh(self, ledger: Ledger) -> None:
-        changed = changed_buckets(self._digests, bytes(ledger.digests))
-        if not changed:
-            return
-        rows, codes = [], list[np.ndarray]()
-        for bucket in changed:
-            for records in ledger.subjects_in(bucket):
-                rows += [(bucket, record.subject) for record in records]
-                codes += map(ledger.protector.exact_code, records)
-        faces, irises = halves(np.reshape(codes, (-1, CODE_LENGTH)))
-        kept = ~np.isin(self._rows["bucket"], changed)
-        self._rows = np.concatenate([self._rows[kept], np.array(rows, self._rows.dtype)])
-        self._faces = np.concatenate([self._faces[kept], faces])
-        self._irises = np.concatenate([self._irises[kept], irises])
-        self._digests = bytes(ledger.digests)
+    def _grow(self, extra: int) -> None:
+        size = len(self._codes)
+        self._codes.resize((size + extra, CODE_LENGTH), refcheck=False)  # in place: no second copy at a million
+        self._tokens.resize(size + extra, refcheck=False)
+        self._free = np.r_[self._free, size : size + extra]
 
-    def shortlist(self, ledger: Ledger, probe: np.ndarray, count: int) -> tuple[list[str], int]:
-        """Up to `count` of the likeliest subjects, and the number of references searched."""
+    def _replace(self, bucket: str, rows: np.ndarray) -> None:
+        self._locked[bucket], rows = int(rows["locked"].sum()), rows[~rows["locked"]]
+        self._free = np.r_[self._places.get(bucket, _NOWHERE), self._free]
+        if len(self._free) < len(rows):
+            self._grow(len(rows) + len(self._codes) // 100)
+        places, self._free = self._free[: len(rows)].copy(), self._free[len(rows) :]
+        self._codes[places], self._tokens[places], self._places[bucket] = rows["code"], rows["token"], places
+
+    def shortlist(self, ledger: Ledger, probe: np.ndarray, count: int) -> tuple[list[str], int, int]:
+        """The tokens of up to `count` likely subjects, the references searched and the subjects left out."""
         with self._lock:
-            self._refresh(ledger)
-            rows, faces, irises = self._rows, self._faces, self._irises
-        if not len(rows):
-            return [], 0
-        face, iris = halves(probe)
-        scores = Scores(faces @ face, irises @ iris)
-        order = -ranking(scores, self._rule.accepts(scores))
-        best = np.argpartition(order, min(2 * count, len(rows)) - 1)[: 2 * count]  # two eyes each, at most
-        return list(dict.fromkeys(rows["subject"][best[np.argsort(order[best])]]))[:count], len(rows)
+            before, self._digests = self._digests, b"\xff" * len(NO_BUCKETS)  # after an error, read all again
+            for bucket in changed_buckets(before, bytes(ledger.digests)):
+                self._replace(bucket, ledger.search_rows(bucket))
+            self._digests = bytes(ledger.digests)
+            fused, searched = self._codes @ probe, len(self._codes) - len(self._free)
+            fused[self._free] = -np.inf
+            best = likeliest(fused, min(2 * count, searched), self._rule.fused_threshold())  # two eyes each, at most
+            codes, tokens, locked = self._codes[best], self._tokens[best], sum(self._locked.values())
+        scores = compare(probe, codes)
+        order = np.argsort(-ranking(scores, self._rule.accepts(scores)))
+        return list(dict.fromkeys(tokens[order].astype(str).tolist()))[:count], searched, locked

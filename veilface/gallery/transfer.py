@@ -9,13 +9,15 @@ from cryptography.hazmat.primitives.constant_time import bytes_eq
 
 from veilface.errors import EditedError, GalleryError, NewerFormatError, StaleRecordError
 from veilface.files import new_folder, write_new
+from veilface.gallery.inputs import Location
 from veilface.gallery.keyring import Keyring
-from veilface.gallery.ledger import Entry, Ledger, fingerprint
+from veilface.gallery.ledger import BATCH, Change, Entry, Ledger, fingerprint
 from veilface.gallery.records import GALLERY_FORMAT, Protector, Record
-from veilface.gallery.vault import PACK_FOLDER, Vault, build
-from veilface.pack import ModelPack
+from veilface.gallery.vault import Vault, build
+from veilface.pack import PACK_FOLDER, ModelPack
 
 INDEX_FILE = "export.json"
+_HEX_FIELDS = ("salt", "tag", "sealed_code")
 
 
 def _index_tag(protector: Protector, index: dict[str, Any]) -> bytes:
@@ -31,8 +33,8 @@ def export(vault: Vault, folder: Path) -> None:
         for record in (record for records in ledger.subjects() for record in records):
             file = f"surrogates/{len(rows) + 1:07}.png"
             write_new(folder / file, record.surrogate)
-            row = {"subject": record.subject, "eye": record.eye, "file": file, "salt": record.salt.hex()}
-            rows.append(row | {"tag": record.tag.hex(), "sealed_code": (record.sealed_code or b"").hex()})
+            row = {"subject": record.subject, "eye": record.eye, "file": file, "lock": record.lock}
+            rows.append(row | {name: (getattr(record, name) or b"").hex() for name in _HEX_FIELDS})
         index = {
             "format": GALLERY_FORMAT,
             "gallery_id": vault.id,
@@ -64,25 +66,29 @@ def _record(folder: Path, row: dict[str, str], generation: int) -> Record:
         picture = (folder / row["file"]).read_bytes()
     except OSError as error:
         raise GalleryError(f"The export is incomplete: {folder / row['file']}: {error.strerror}.") from None
-    salt, tag, sealed_code = (bytes.fromhex(row[name]) for name in ("salt", "tag", "sealed_code"))
-    return Record(row["subject"], row["eye"], generation, salt, tag, sealed_code or None, picture)
+    salt, tag, sealed_code = (bytes.fromhex(row[name]) for name in _HEX_FIELDS)
+    return Record(row["subject"], row["eye"], generation, row["lock"], salt, tag, sealed_code or None, picture)
 
 
 def _merge(ledger: Ledger, folder: Path, index: dict[str, Any]) -> list[str]:
     """Take each subject that the gallery has no later word on. Returns the others."""
     if not bytes_eq(index["tag"].encode(), _index_tag(ledger.protector, index)):
         raise EditedError(f"{folder / INDEX_FILE} was edited or damaged.")
-    rows, stale = defaultdict(list), []
+    rows, stale, changes = defaultdict(list), [], {}
     for row in index["records"]:
         rows[ledger.protector.token(row["subject"])].append(row)
-    for token, generation in index["generations"].items():
+    for token, generation in sorted(index["generations"].items()):
         records, current = [_record(folder, row, generation) for row in rows[token]], ledger.entry(token)
         for record in records:
             ledger.protector.check(record)
         if generation > current.generation or Entry(generation, fingerprint(records)) == current:
-            ledger.put(token, generation, records)
+            changes[token] = Change(generation, records)
         elif records:
             stale.append(records[0].subject)
+        if len(changes) == BATCH:
+            ledger.put(changes)
+            changes = {}
+    ledger.put(changes)
     return sorted(stale)
 
 
@@ -101,9 +107,8 @@ def import_into(vault: Vault, folder: Path) -> None:
         )
 
 
-def rebuild(folder: Path, export_folder: Path, key_file: Path | None) -> None:
+def rebuild(location: Location, export_folder: Path, key_file: Location | None) -> None:
     index = _read_index(export_folder)
     key = Keyring(key_file, index["gallery_id"]).key(index["key_id"])
     pack = ModelPack(export_folder / PACK_FOLDER, index["pack_digest"])
-    with new_folder(folder):
-        build(folder, index["gallery_id"], key, pack, lambda ledger: _merge(ledger, export_folder, index))
+    build(location, index["gallery_id"], key, pack, lambda ledger: _merge(ledger, export_folder, index))

@@ -10,8 +10,15 @@ from veilface.network import Network, run_on
 SURROGATE_SIZE = 64
 
 
+def paint(generator: Network, latents: np.ndarray) -> np.ndarray:
+    return generator(latents).transpose(0, 2, 3, 1).round().astype(np.uint8)
+
+
 def draw(generator: Network, latent: np.ndarray) -> bytes:
-    pixels = generator(latent[None])[0].transpose(1, 2, 0).round().astype(np.uint8)
+    return as_png(paint(generator, latent[None])[0])
+
+
+def as_png(pixels: np.ndarray) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG")
     return buffer.getvalue()

@@ -1,0 +1,1 @@
+"""A gallery whose server matches ciphertexts, and never holds a key."""

@@ -1,0 +1,1 @@
+"""The HTTP service: an ordinary gallery's verbs, or the keyless side of an encrypted one."""

@@ -4,36 +4,43 @@ export VEILFACE_DATA
 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-TRAINING_DATA := $(VEILFACE_DATA)/train.csv \
-	--extra-faces $(VEILFACE_DATA)/synthetic-faces --extra-faces $(VEILFACE_DATA)/utkface
+GENERIC_FACES := $(VEILFACE_DATA)/synthetic-faces $(VEILFACE_DATA)/utkface
+STUDY := $(VEILFACE_DATA)/test.csv --train $(VEILFACE_DATA)/train.csv
 
-.PHONY: demo test lint bench accuracy weights
+.PHONY: demo test lint open-iris bench accuracy reproduce audit weights
 
 demo: .venv/base-installed
 	$(BIN)/veilface demo
 
 test: .venv/dev-installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/base-installed
-	$(BIN)/python benchmarks/speed.py
+open-iris: .venv-open-iris/installed
+
+bench: .venv/dev-installed open-iris
+	for name in speed load scale encrypted; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 accuracy: .venv/dev-installed
 	$(BIN)/veilface evaluate $(VEILFACE_DATA)/test.csv --out runs/evaluation
-	$(BIN)/python benchmarks/faces.py
-	$(BIN)/python benchmarks/irises.py
-	$(BIN)/python benchmarks/surrogates.py
+	for name in faces irises surrogates tail; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+reproduce: .venv/dev-installed open-iris
+	$(BIN)/veilface reproduce $(STUDY) --second-faces $(VEILFACE_DATA)/orl --out runs/thesis
+
+audit: .venv/dev-installed open-iris
+	$(BIN)/veilface audit $(STUDY) --attributes $(VEILFACE_DATA)/utkface --out runs/audit
 
 weights: .venv/dev-installed
 	for network in face locator segmenter iris generator; do \
-		$(BIN)/veilface train $$network $(TRAINING_DATA) || exit; \
+		$(BIN)/veilface train $$network $(VEILFACE_DATA)/train.csv $(GENERIC_FACES:%=--extra-faces %) || exit; \
 	done
 	$(BIN)/veilface train pack $(VEILFACE_DATA)/train.csv --run runs/default --out runs/pack
+	for kind in dcgan stylegan; do $(BIN)/veilface train thesis-gan $$kind $(GENERIC_FACES) || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -44,4 +51,10 @@ $(BIN)/python:
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
+	touch $@
+
+# open-iris's pins have wheels up to Python 3.11. One is a withdrawn OpenCV, which installs only when it is named.
+.venv-open-iris/installed:
+	$(PYTHON) -m venv .venv-open-iris
+	.venv-open-iris/bin/python -m pip install --quiet open-iris==1.11.2 opencv-python==4.7.0.68
 	touch $@

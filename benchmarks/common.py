@@ -2,13 +2,17 @@
 
 import argparse
 import os
+import statistics
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from veilface.experiments.datasets import Subject
 from veilface.experiments.metrics import with_intervals
-from veilface.experiments.protocol import Subject, subjects_of
+from veilface.experiments.protocol import subjects_of
+from veilface.fusion.code import join
 from veilface.manifest import read_manifest
 from veilface.pack import DEFAULT_PACK
 
@@ -21,6 +25,29 @@ def pack_and_subjects(description: str | None) -> tuple[Path, list[Subject]]:
     parser.add_argument("--manifest", type=Path, default=DATA / "test.csv")
     options = parser.parse_args()
     return options.pack, subjects_of(read_manifest(options.manifest).checked())
+
+
+def random_codes(count: int, seed: int = 0) -> np.ndarray:
+    return join(*np.random.default_rng(seed).standard_normal((2, count, 50), np.float32))
+
+
+def milliseconds(work: Callable[[], object], repeats: int) -> float:
+    """The median."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def peak_megabytes() -> float:
+    """Of this process, on Linux."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
+
+
+def row(name: str, text: str) -> None:
+    print(f"{name:<64}{text}", flush=True)
 
 
 def show(measure: Callable[[np.ndarray], dict[str, float]], people: Sequence[object], unit: float = 100) -> None:

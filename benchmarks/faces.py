@@ -8,7 +8,6 @@ from common import DATA, pack_and_subjects, show
 
 from veilface.experiments.metrics import Comparisons, Tally
 from veilface.experiments.protocol import Probes, encode
-from veilface.images import load_face
 from veilface.manifest import images_in
 from veilface.pack import ModelPack
 from veilface.training.data import is_held_out
@@ -18,7 +17,7 @@ GROUPS = ("White", "Black", "Asian", "Indian", "Other")
 
 
 def encode_faces(pack: ModelPack, paths: list[list[Path]]) -> Probes:
-    return encode(paths, lambda path: pack.face_code(load_face(path)), "Faces")
+    return encode(paths, pack.face_code, "Faces")
 
 
 def orl(pack: ModelPack) -> None:

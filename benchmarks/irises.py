@@ -36,12 +36,12 @@ def main() -> None:
     @cache
     def segmented(path: Path) -> tuple[np.ndarray, Segmentation]:
         eye = load_eye(path).pixels
-        if (found := segment(pack.network("iris_segmenter"), eye)) is None:
+        if (found := segment(pack.networks["iris_segmenter"], eye)) is None:
             raise CaptureError(str(path), "no iris found")
         return eye, found
 
     def changed(change: perturb.Change, paths: list[list[Path]]) -> Probes:
-        return encode(paths, lambda path: pack.iris_code(load_eye(change(*segmented(path)))), "Irises")
+        return encode(paths, lambda path: pack.iris_code(change(*segmented(path))), "Irises")
 
     references = changed(lambda eye, found: eye, [subject.irises[:1] for subject in subjects])
 
@@ -63,7 +63,7 @@ def main() -> None:
     donor_of = {path: probe_paths[donors[n]][k] for n, own in enumerate(probe_paths) for k, path in enumerate(own)}
 
     def pasted_code(path: Path) -> np.ndarray:
-        return pack.iris_code(load_eye(perturb.paste_iris(*segmented(path), *segmented(donor_of[path]))))
+        return pack.iris_code(perturb.paste_iris(*segmented(path), *segmented(donor_of[path])))
 
     pasted = encode(probe_paths, pasted_code, "Pasting")
     accepted = pasted.codes @ references.codes.T >= pack.rule.iris_threshold()

@@ -1,65 +1,99 @@
-"""Times the verbs through Python and the command line. Run it on an idle machine."""
+"""Times the verbs through Python, the command line and HTTP, beside dlib plus open-iris. Run it on an idle machine."""
 
-import io
-import statistics
-import subprocess
-import sys
+import os
 import tempfile
-import time
-from collections.abc import Callable
+from itertools import cycle
 from pathlib import Path
 
+import numpy as np
+from common import milliseconds, pack_and_subjects, row
+from interfaces import Client, command, service, upload
 from PIL import Image
 
-from veilface import Gallery, synthetic
+from veilface import Gallery
+from veilface.dlib_faces import DlibFaces
+from veilface.experiments.datasets import Subject
+from veilface.experiments.iriscode import OpenIris
+from veilface.images import load_eye, load_face
+from veilface.iris.segment import segment
+from veilface.pack import ModelPack
 
-SIZES = (100, 1000)
-
-
-def show(name: str, work: Callable[[], object], repeats: int = 20) -> None:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    print(f"{name:<52}{1000 * statistics.median(times):9.1f} ms", flush=True)
+SIZES = (200, 2000)
 
 
-def command(*arguments: object) -> Callable[[], object]:
-    line = [sys.executable, "-m", "veilface", *map(str, arguments)]
-    return lambda: subprocess.run(line, check=True, capture_output=True)
+def peer_milliseconds(subjects: list[Subject]) -> float:
+    """open-iris is handed its boundaries, so its segmentation is not counted."""
+    segmenter, faces = ModelPack().networks["iris_segmenter"], DlibFaces()
+    open_iris = OpenIris(Path(os.environ.get("VEILFACE_OPEN_IRIS", ".venv-open-iris")).absolute(), segmenter)
+    open_iris.version()
+    reference, photos = open_iris.template(subjects[0].irises[0]), cycle(subject.faces[1] for subject in subjects)
+    eyes = cycle([(s.irises[1], segment(segmenter, load_eye(s.irises[1]).pixels)) for s in subjects[:20]])
+
+    def iris() -> None:
+        path, found = next(eyes)
+        open_iris.similarities(open_iris.encode(load_eye(path).pixels, found), [reference])
+
+    times = milliseconds(lambda: faces.embed(load_face(next(photos)).pixels), 20), milliseconds(iris, 20)
+    row("dlib: detect, embed; open-iris: normalise, encode, match", "{:.1f} + {:.1f} ms".format(*times))
+    return sum(times)
 
 
-def time_gallery(scratch: Path, size: int, face: Path, iris: Path, large_face: bytes) -> None:
+def phone_photo(face: Path, file: Path) -> Path:
+    photo = np.full((4000, 3000, 3), 110, np.float32)
+    photo[500:3500] = Image.open(face).convert("RGB").resize((3000, 3000), Image.Resampling.BICUBIC)
+    grain = np.random.default_rng(0).normal(0, 2.5, (4000, 3000, 1))
+    Image.fromarray((photo + grain).clip(0, 255).astype(np.uint8)).save(file, quality=92)
+    return file
+
+
+def time_gallery(scratch: Path, size: int, subjects: list[Subject], peer: float, large: Path) -> None:
     folder, key_file, manifest = scratch / f"{size}", scratch / f"{size}.key", scratch / "people.csv"
-    rows = (f"s{n},face,{face.name}\ns{n},iris,{iris.name}\n" for n in range(size))
-    manifest.write_text("subject,trait,path\n" + "".join(rows))
+    people = [(f"s{n}", s.faces[0].resolve(), s.irises[0].resolve()) for n, s in zip(range(size), cycle(subjects))]
+    manifest.write_text("subject,trait,path\n" + "".join(f'{n},face,"{f}"\n{n},iris,"{i}"\n' for n, f, i in people))
     print(f"A gallery of {size}")
-    with Gallery.create(folder, key_file) as gallery:
-        show(
-            "  veilface enroll --manifest", command("enroll", folder, "--manifest", manifest, "--key-file", key_file), 1
-        )
-        show("  enroll", lambda: gallery.enroll("s0", face=face, iris=iris, replace=True))
-        show("  verify", lambda: gallery.verify("s0", face=face, iris=iris))
-        show("  verify, 12-megapixel face", lambda: gallery.verify("s0", face=large_face, iris=iris))
-        show("  identify, first call", lambda: gallery.identify(face=face, iris=iris), 1)
-        show("  identify", lambda: gallery.identify(face=face, iris=iris))
-        show("  renew", lambda: gallery.renew("s0"))
-        show("  export", lambda: gallery.export(scratch / f"{size}-export"), 1)
-        show("  rotate_key", gallery.rotate_key, 1)
-    show(
-        "  veilface verify", command("verify", folder, "s0", "--face", face, "--iris", iris, "--key-file", key_file), 3
-    )
+    with Gallery.create(folder, key_file) as gallery, service(folder, key_file) as (address, token):
+        seconds, memory = command("enroll", folder, "--manifest", manifest, "--key-file", key_file)
+        row("  veilface enroll --manifest, with its start", f"{size / seconds:.1f} people a second, {memory:.0f} MB")
+        client, (name, face, iris) = Client(address, token), people[0]
+        # The enrolled images, so that no failed attempt locks a subject out.
+        probes, uploads = cycle(people[:100]), cycle([upload(*person) for person in people[:100]])
+
+        def verify() -> None:
+            name, face, iris = next(probes)
+            assert gallery.verify(name, face=face, iris=iris)
+
+        large_upload, small = upload(name, large, iris), milliseconds(verify, 100)
+        row("  verify", f"{small:.1f} ms, {peer / small:.1f} times as fast as the peers")
+        over_http = milliseconds(lambda: client.post("verify", next(uploads)), 100)
+        row("  POST /verify", f"{over_http:.1f} ms, {peer / over_http:.1f} times as fast")
+        for label, work, usual in [
+            ("verify", lambda: gallery.verify(name, face=large, iris=iris), small),
+            ("POST /verify", lambda: client.post("verify", large_upload), over_http),
+        ]:
+            taken = milliseconds(work, 10)
+            row(
+                f"  {label}, 12 megapixels in {large.stat().st_size / 1e6:.1f} MB",
+                f"{taken:.1f} ms, {taken / usual:.1f} times the small one",
+            )
+        for label, work, repeats in [
+            ("identify, first call", lambda: gallery.identify(face=face, iris=iris), 1),
+            ("identify", lambda: gallery.identify(face=face, iris=iris), 20),
+            ("POST /identify", lambda: client.post("identify", next(uploads)), 20),
+            ("enroll", lambda: gallery.enroll(name, face=face, iris=iris, replace=True), 20),
+            ("renew", lambda: gallery.renew(name), 20),
+            ("export", lambda: gallery.export(scratch / f"{size}-export"), 1),
+            ("rotate_key", gallery.rotate_key, 1),
+        ]:
+            row(f"  {label}", f"{milliseconds(work, repeats):.1f} ms")
+    runs = [command("verify", folder, name, "--face", face, "--iris", iris, "--key-file", key_file) for _ in range(3)]
+    row("  veilface verify, cold", "{:.2f} s, {:.0f} MB".format(*np.median(runs, axis=0)))
 
 
 if __name__ == "__main__":
-    show("veilface --help", command("--help"), 5)
+    _, subjects = pack_and_subjects(__doc__)
+    row("veilface --help", f"{np.median([command('--help')[0] for _ in range(5)]):.2f} s")
+    peer = peer_milliseconds(subjects)
     with tempfile.TemporaryDirectory() as scratch:
-        face, iris, large = Path(scratch, "face.jpg"), Path(scratch, "eye.bmp"), io.BytesIO()
-        synthetic.face(0).save(face)
-        synthetic.eye(0).save(iris)
-        photo = Image.merge("RGB", [Image.effect_noise((3000, 4000), 8)] * 3)
-        photo.paste(synthetic.face(0).resize((2000, 2000)), (500, 800))
-        photo.save(large, "JPEG", quality=90)
+        large = phone_photo(subjects[0].faces[0], Path(scratch, "phone.jpg"))
         for size in SIZES:
-            time_gallery(Path(scratch), size, face, iris, large.getvalue())
+            time_gallery(Path(scratch), size, subjects, peer, large)

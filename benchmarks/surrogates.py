@@ -7,11 +7,12 @@ from common import DATA, pack_and_subjects, show
 from sklearn.metrics import pairwise_distances
 
 from veilface.dlib_faces import DlibFaces
+from veilface.experiments.datasets import Subject
 from veilface.experiments.metrics import Comparisons, Tally
-from veilface.experiments.protocol import Subject, encode, enrol
+from veilface.experiments.protocol import encode, enrol
 from veilface.fusion.code import join, unit
 from veilface.generators import surrogate
-from veilface.images import load_eye, load_face
+from veilface.images import load_face
 from veilface.manifest import read_manifest
 from veilface.pack import ModelPack
 from veilface.progress import track
@@ -30,8 +31,8 @@ def embed_all(pictures: Iterable[np.ndarray], upsample: int) -> np.ndarray:
 
 
 def matching(pack: ModelPack, subjects: list[Subject], enrolment) -> None:
-    faces = encode([s.faces[1:] for s in subjects], lambda path: pack.face_code(load_face(path)), "Faces")
-    irises = encode([s.irises[1:] for s in subjects], lambda path: pack.iris_code(load_eye(path)), "Irises")
+    faces = encode([s.faces[1:] for s in subjects], pack.face_code, "Faces")
+    irises = encode([s.irises[1:] for s in subjects], pack.iris_code, "Irises")
     rng, count = np.random.default_rng(0), len(subjects)
     own_faces, own_irises = ([trait.codes[trait.subjects == n] for n in range(count)] for trait in (faces, irises))
     rows, probe_subjects, half_right = [], [], {"a stranger's iris": [], "a stranger's face": []}
@@ -71,7 +72,7 @@ def matching(pack: ModelPack, subjects: list[Subject], enrolment) -> None:
 
 def appearance(pack: ModelPack, subjects: list[Subject]) -> None:
     latents = unit(np.random.default_rng(0).normal(size=(2 * SAMPLE, 100)))
-    drawn = embed_all((surrogate.pixels_of(surrogate.draw(pack.network("generator"), z)) for z in latents), 1)
+    drawn = embed_all((surrogate.pixels_of(surrogate.draw(pack.networks["generator"], z)) for z in latents), 1)
     is_face = ~np.isnan(drawn[:, 0])
     show(lambda weights: {"dlib finds a face": np.average(is_face, weights=weights)}, range(len(drawn)))
 

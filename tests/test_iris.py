@@ -13,7 +13,7 @@ from veilface.iris.unwrap import unwrap
 def segmented(pack):
     def segmented(source):
         eye = load_eye(source).pixels
-        return eye, segment(pack.network("iris_segmenter"), eye)
+        return eye, segment(pack.networks["iris_segmenter"], eye)
 
     return segmented
 

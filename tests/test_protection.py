@@ -27,9 +27,9 @@ def test_a_rotated_code_is_uniform_on_the_sphere():
 def test_the_reader_recovers_the_code_from_png_and_jpeg(pack):
     cosines = []
     for latent in unit(np.random.default_rng(0).normal(size=(200, 100))):
-        png, jpeg = surrogate.draw(pack.network("generator"), latent), io.BytesIO()
+        png, jpeg = surrogate.draw(pack.networks["generator"], latent), io.BytesIO()
         Image.open(io.BytesIO(png)).save(jpeg, "JPEG", quality=90)
-        cosines.append([surrogate.read(pack.network("reader"), file) @ latent for file in (png, jpeg.getvalue())])
+        cosines.append([surrogate.read(pack.networks["reader"], file) @ latent for file in (png, jpeg.getvalue())])
     assert np.mean(cosines, axis=0).min() >= 0.98
 
 

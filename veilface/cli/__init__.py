@@ -6,12 +6,17 @@ import traceback
 
 import typer
 
-from veilface.cli import gallery, tools, train
+from veilface.cli import audit, gallery, reproduce, service, tools, train
 from veilface.errors import VeilfaceError
 
 EXTRA_OF_MODULE = {
-    **dict.fromkeys(["matplotlib", "huggingface_hub"], "experiments"),
-    **dict.fromkeys(["torch", "onnx", "dlib"], "train"),
+    **dict.fromkeys(["matplotlib", "huggingface_hub", "jinja2"], "experiments"),
+    **dict.fromkeys(["torch", "torchvision", "onnx", "dlib"], "train"),
+    **dict.fromkeys(["sklearn", "scipy", "galois", "zxcvbn"], "audit"),
+    **dict.fromkeys(["seal", "msgspec", "httpx"], "encrypted"),
+    **dict.fromkeys(["fastapi", "starlette", "uvicorn"], "serve"),
+    "psycopg": "postgres",
+    "ray": "ray",
 }
 
 app = typer.Typer(
@@ -22,7 +27,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(gallery.app)
+app.add_typer(service.app)
 app.add_typer(tools.app)
+app.add_typer(reproduce.app)
+app.add_typer(audit.app)
 app.add_typer(train.app, name="train")
 
 
@@ -34,9 +42,9 @@ def _explain(error: Exception) -> str:
     return str(error)
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None, experiment: object = None) -> None:
     try:
-        app()
+        app(arguments, obj=experiment)
     except Exception as error:  # every failure exits with 2, since 1 means "no match"
         message = _explain(error)
         if "--json" in sys.argv:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from veilface.cli.options import AsJson, FacesFolder, IrisesFolder, ManifestFile, Pack, manifest_from, report
+from veilface.cli.options import AsJson, FacesFolder, IrisesFolder, ManifestFile, Pack, Ray, manifest_from, report
 from veilface.errors import VeilfaceError
 
 app = typer.Typer()
@@ -54,11 +54,13 @@ def evaluate(
     faces: FacesFolder = None,
     irises: IrisesFolder = None,
     pack: Pack = None,
+    ray: Ray = None,
 ) -> None:
     """Measure error rates on a data set, through stored surrogates."""
     from veilface.experiments import evaluate as evaluation
+    from veilface.workers import Workers
 
-    metrics = evaluation.evaluate(manifest_from(manifest, faces, irises).checked(), out, pack)
+    metrics = evaluation.evaluate(manifest_from(manifest, faces, irises).checked(), out, pack, Workers(ray))
     typer.echo("{subjects} subjects; {mated} mated and {non_mated} non-mated comparisons".format(**metrics["counts"]))
     typer.echo(f"{'':<44}{'%':>8}  95% interval")
     for group in evaluation.GROUPS:

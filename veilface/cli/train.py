@@ -2,11 +2,21 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from veilface.cli.options import FacesFolder, IrisesFolder, ManifestFile, manifest_from
+from veilface.cli.options import (
+    FaceBgr,
+    FaceCrop,
+    FaceMean,
+    FacesFolder,
+    FaceStd,
+    IrisesFolder,
+    ManifestFile,
+    Seed,
+    manifest_from,
+)
 from veilface.errors import VeilfaceError
 from veilface.files import new_folder
 from veilface.manifest import images_in
@@ -16,16 +26,17 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Train the networks, and make model packs.", no_args_is_help=True)
 
-Seed = Annotated[int, typer.Option(min=0, help="Seeds all that is random.")]
+DEFAULT_RUN = Path("runs/default")
+RunFolder = Annotated[Path, typer.Option(help="A folder for checkpoints, logs and weights.")]
 Device = Annotated[str | None, typer.Option(help="cpu or cuda. [default: cuda where there is one]")]
 
 # Each network's default number of steps, which made the shipped weights, and its line of help.
 NETWORKS = {
-    "locator": (1800, "Teach the face locator dlib's detections and landmarks."),
-    "face": (2200, "Distil the face ResNet-18 from dlib's network."),
+    "locator": (2400, "Teach the face locator dlib's detections and landmarks."),
+    "face": (3000, "Distil the face ResNet-18 from dlib's network."),
     "segmenter": (2000, "Train the iris segmenter on rendered eyes, and adapt it to these."),
-    "iris": (2000, "Train the iris ResNet-18."),
-    "generator": (3000, "Train the DCGAN and its reader."),
+    "iris": (1500, "Train the iris ResNet-18."),
+    "generator": (6000, "Train the DCGAN and its reader."),
 }
 
 
@@ -33,11 +44,9 @@ def _train(name: str, data: "TrainingData", folder: Path, steps: int, seed: int,
     import torch
 
     from veilface.training import recipes
-    from veilface.training.loop import Run
+    from veilface.training.loop import Run, pick_device
 
-    if device not in (None, "cpu") and not torch.cuda.is_available():
-        raise VeilfaceError(f"There is no {device} device. Use --device cpu.")
-    run = Run(folder, seed, device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    run = Run(folder, seed, pick_device(device))
     options = {"steps": steps, "seed": seed, "device": run.device, "torch": torch.__version__}
     getattr(recipes, name)(data, run, steps)
     (folder / f"{name}.options.json").write_text(json.dumps(options | {"samples": len(data.samples)}))
@@ -49,7 +58,7 @@ def _add_command(name: str, default_steps: int, summary: str) -> None:
         manifest: ManifestFile = None,
         faces: FacesFolder = None,
         irises: IrisesFolder = None,
-        run: Annotated[Path, typer.Option(help="A folder for checkpoints, logs and weights.")] = Path("runs/default"),
+        run: RunFolder = DEFAULT_RUN,
         extra_faces: Annotated[list[Path] | None, typer.Option(help="A folder of faces with no identity.")] = None,
         steps: Annotated[int, typer.Option(min=2)] = default_steps,
         seed: Seed = 0,
@@ -74,6 +83,24 @@ for _name, (_steps, _summary) in NETWORKS.items():
 
 
 @app.command()
+def thesis_gan(
+    kind: Literal["dcgan", "stylegan"],
+    folders: Annotated[list[Path], typer.Argument(help="Folders of generic faces.")],
+    run: RunFolder = DEFAULT_RUN,
+    steps: Annotated[int, typer.Option(min=2)] = 3000,
+    seed: Seed = 0,
+    device: Device = None,
+) -> None:
+    """Pre-train one of the plain generators that `veilface reproduce` uses. Run it again to resume."""
+    from veilface.training.data import TrainingData
+
+    _train(
+        f"plain_{kind}", TrainingData([], [path for f in folders for path in images_in(f)]), run, steps, seed, device
+    )
+    typer.echo(f"The weights are {run / f'plain_{kind}.safetensors'}.")
+
+
+@app.command()
 def pack(
     out: Annotated[Path, typer.Option(help="A new folder for the model pack.")],
     manifest: ManifestFile = None,
@@ -82,12 +109,10 @@ def pack(
     run: Annotated[Path | None, typer.Option(help="Use the networks trained in this folder.")] = None,
     fine_tune: Annotated[int, typer.Option(min=0, metavar="STEPS", help="Fine-tune the DCGAN and reader.")] = 0,
     face_model: Annotated[str | None, typer.Option(help="An ONNX recogniser: a file, folder or hub id.")] = None,
-    face_mean: Annotated[float, typer.Option(help="It takes (pixel - mean) / std, from 0 to 255.")] = 127.5,
-    face_std: Annotated[float, typer.Option(min=1e-6)] = 127.5,
-    face_bgr: Annotated[bool, typer.Option("--face-bgr", help="It takes BGR, not RGB.")] = False,
-    face_arcface_crop: Annotated[
-        bool, typer.Option("--face-arcface-crop/--face-dlib-crop", help="The alignment that it expects.")
-    ] = True,
+    face_mean: FaceMean = 127.5,
+    face_std: FaceStd = 127.5,
+    face_bgr: FaceBgr = False,
+    face_arcface_crop: FaceCrop = True,
     seed: Seed = 0,
     device: Device = None,
 ) -> None:

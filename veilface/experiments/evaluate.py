@@ -12,13 +12,13 @@ from PIL import Image
 
 from veilface.errors import ManifestError
 from veilface.experiments import plots
-from veilface.experiments.metrics import Comparisons, Tally, with_intervals
+from veilface.experiments.metrics import Comparisons, Tally, ranks, with_intervals
 from veilface.experiments.protocol import Probes, encode, enrol, pairs, subjects_of, trait_scores
 from veilface.fusion.decision import DecisionRule, Scores, ranking
 from veilface.gallery.records import Record
-from veilface.images import load_eye, load_face
 from veilface.manifest import Sample
 from veilface.pack import DEFAULT_PACK, ModelPack
+from veilface.workers import LOCAL, Workers
 
 FMRS = {"1%": 0.01, "0.1%": 0.001, "0.01%": 0.0001}
 GROUPS = ("fused", "face", "iris", "default_rule", "identification", "failures", "protection")
@@ -30,7 +30,7 @@ def _as_jpeg(record: Record) -> Record:
     return replace(record, surrogate=buffer.getvalue())
 
 
-def _false_accepts(rule: DecisionRule, traits: Scores, faces: Probes, irises: Probes) -> dict[str, Tally]:
+def false_accepts(rule: DecisionRule, traits: Scores, faces: Probes, irises: Probes) -> dict[str, Tally]:
     """For each kind of wrong attempt, counted by the subject claimed and the other subject involved."""
     count, (face, iris) = traits.face.shape[1], pairs(faces, irises)
     counts = {kind: np.zeros((2, count, count)) for kind in ("strangers", "wrong_iris", "wrong_face")}
@@ -52,40 +52,30 @@ def _false_accepts(rule: DecisionRule, traits: Scores, faces: Probes, irises: Pr
     return {f"false_accept_{kind}": Tally(*both) for kind, both in counts.items()}
 
 
-def _ranks(scores: np.ndarray, subjects: np.ndarray) -> np.ndarray:
-    """The place of each probe's own reference, or infinity if a capture was refused."""
-    own = scores[np.arange(len(scores)), subjects]
-    return np.where(np.isnan(own), np.inf, (scores >= own[:, None]).sum(axis=1))
-
-
 def _identification(rule: DecisionRule, scores: Scores, subjects: np.ndarray, enrolled: int) -> dict[str, Tally]:
     """For FPIR, each probe searches the gallery with its own subject left out."""
     is_own = subjects[:, None] == np.arange(scores.face.shape[1])
     accepted = rule.accepts(scores, searched=enrolled)
-    is_named = (accepted & is_own).any(axis=1) & (_ranks(ranking(scores, accepted), subjects) == 1)
+    is_named = (accepted & is_own).any(axis=1) & (ranks(ranking(scores, accepted), subjects) == 1)
     is_misnamed = (rule.accepts(scores, searched=enrolled - 1) & ~is_own).any(axis=1)
     return {
-        "rank_1": Tally.of(_ranks(scores.fused, subjects) == 1, subjects),
+        "rank_1": Tally.of(ranks(scores.fused, subjects) == 1, subjects),
         "fnir": Tally.of(~is_named, subjects),
         "fpir": Tally.of(is_misnamed, subjects),
     }
 
 
-def _write_scores(path: Path, comparisons: Comparisons) -> None:
-    """bob.measure's two columns: 1 for mated or -1, then the score."""
-    labels = np.repeat([1, -1], [len(comparisons.mated), len(comparisons.non_mated)])
-    np.savetxt(path, np.c_[labels, np.r_[comparisons.mated, comparisons.non_mated]], fmt=["%d", "%.8f"])
-
-
-def evaluate(samples: Sequence[Sample], out: Path, pack_folder: Path | None = None) -> dict[str, Any]:
+def evaluate(
+    samples: Sequence[Sample], out: Path, pack_folder: Path | None = None, workers: Workers = LOCAL
+) -> dict[str, Any]:
     subjects, pack = subjects_of(samples), ModelPack(pack_folder or DEFAULT_PACK)
     (out / "scores").mkdir(parents=True, exist_ok=True)
     enrolment = enrol(subjects, pack_folder)
     failed = np.array([record is None for record in enrolment.records])
     if (~failed).sum() < 2:
         raise ManifestError("Fewer than two subjects could be enrolled. Try `veilface inspect` on their images.")
-    faces = encode([s.faces[1:] for s in subjects], lambda path: pack.face_code(load_face(path)), "Probe faces")
-    irises = encode([s.irises[1:] for s in subjects], lambda path: pack.iris_code(load_eye(path)), "Probe irises")
+    faces = encode([s.faces[1:] for s in subjects], pack.face_code, "Probe faces", workers)
+    irises = encode([s.irises[1:] for s in subjects], pack.iris_code, "Probe irises", workers)
     (face, iris), everyone, protector = pairs(faces, irises), np.arange(len(subjects)), enrolment.protector
     probe_subjects = faces.subjects[face]
 
@@ -108,7 +98,7 @@ def evaluate(samples: Sequence[Sample], out: Path, pack_folder: Path | None = No
     tallies = {
         "default_rule": {
             "false_reject": Tally.of(~accepted, probe_subjects),
-            **_false_accepts(pack.rule, traits, faces, irises),
+            **false_accepts(pack.rule, traits, faces, irises),
         },
         "identification": _identification(pack.rule, scores, probe_subjects, int((~failed).sum())),
         "failures": {
@@ -139,12 +129,12 @@ def evaluate(samples: Sequence[Sample], out: Path, pack_folder: Path | None = No
     metrics["refused"] = enrolment.refusals + faces.refusals + irises.refusals
     (out / "metrics.json").write_text(json.dumps(metrics, indent=2))
     for name, system in systems.items():
-        _write_scores(out / "scores" / f"{name}.txt", system)
-    plots.det({name: system.curve() for name, system in systems.items()}, out / "det.png")
-    ranks = {
-        "fused": _ranks(scores.fused, probe_subjects),
-        "face": _ranks(traits.face, faces.subjects),
-        "iris": _ranks(traits.iris, irises.subjects),
+        system.save(out / "scores" / f"{name}.txt")
+    plots.det({name: system.curve() for name, system in systems.items()}).savefig(out / "det.png")
+    places = {
+        "fused": ranks(scores.fused, probe_subjects),
+        "face": ranks(traits.face, faces.subjects),
+        "iris": ranks(traits.iris, irises.subjects),
     }
-    plots.cmc(ranks, len(subjects), out / "cmc.png")
+    plots.cmc(places, len(subjects)).savefig(out / "cmc.png")
     return metrics

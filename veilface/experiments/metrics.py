@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,20 @@ class Curve:
         return float(self.fmr[nearest] + self.fnmr[nearest]) / 2
 
 
+def threshold_at(non_mated: np.ndarray, fmr: float) -> float:
+    """The lowest threshold that keeps FMR within the limit."""
+    if not len(non_mated):
+        return np.inf
+    place = -1 - int(fmr * (1 + 1e-9) * len(non_mated))
+    return float(np.nextafter(np.partition(non_mated, place)[place], np.inf))
+
+
+def ranks(scores: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """The place of each probe's own reference, or infinity if a capture was refused. Ties count against it."""
+    own = scores[np.arange(len(scores)), subjects]
+    return np.where(np.isnan(own), np.inf, (scores >= own[:, None]).sum(axis=1))
+
+
 class Comparisons:
     """Scores with the subjects on each side, so that subjects can be weighted.
 
@@ -32,8 +47,9 @@ class Comparisons:
 
     def __init__(self, scores: np.ndarray, probe_subjects: np.ndarray, reference_subjects: np.ndarray) -> None:
         """`scores` is probes x references, or a flat list with both subjects given for each score."""
+        small = np.min_scalar_type(max(probe_subjects.max(), reference_subjects.max()))  # one is kept for each score
         probes = probe_subjects[:, None] if scores.ndim == 2 else probe_subjects
-        probes, references = np.broadcast_arrays(probes, reference_subjects)
+        probes, references = np.broadcast_arrays(probes.astype(small), reference_subjects.astype(small))
         is_mated = probes == references
         is_non_mated = ~is_mated & ~np.isnan(scores)
         self.mated, self.non_mated = scores[is_mated], scores[is_non_mated]
@@ -45,6 +61,20 @@ class Comparisons:
         self._steps = len(thresholds) + 1
         self._mated_steps = np.searchsorted(thresholds, np.nan_to_num(self.mated, nan=-np.inf), side="right")
         self._non_mated_steps = np.searchsorted(thresholds, self.non_mated, side="right")
+
+    def threshold_at(self, fmr: float) -> float:
+        return threshold_at(self.non_mated, fmr)
+
+    def accepted_at(self, threshold: float) -> "Tally":
+        """The mated comparisons that pass, for each subject."""
+        return Tally.of(self.mated >= threshold, self._mated_subjects)
+
+    def save(self, path: Path) -> None:
+        """bob.measure's two columns: 1 for mated or -1, then the score."""
+        with path.open("w") as file:
+            for label, scores in [(1, self.mated), (-1, self.non_mated)]:
+                for part in np.array_split(scores, len(scores) // 100_000 + 1):
+                    file.write(f"{label} %.8f\n" * len(part) % tuple(part.tolist()))
 
     def curve(self, weights: np.ndarray | None = None) -> Curve:
         def share_below(steps: np.ndarray, weight: np.ndarray | None) -> np.ndarray:

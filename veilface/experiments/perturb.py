@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from veilface.iris.segment import Circle, Segmentation
+from veilface.iris.unwrap import INNER, OUTER, SEAM, STRIP_SHAPE
 
 Change = Callable[[np.ndarray, Segmentation], np.ndarray]
 
@@ -36,6 +37,17 @@ def paste_iris(eye: np.ndarray, found: Segmentation, donor: np.ndarray, donor_fo
     iris, shown = _sample(donor, points), _sample(donor_found.clear_in(donor), points) > 0.5
     iris = np.where(shown, iris, np.median(iris[ring & shown]))
     return np.where(ring & (found.clear_in(eye) > 0.5), iris, eye).astype(np.uint8)
+
+
+def texture_painter(eye: np.ndarray, found: Segmentation) -> Callable[[np.ndarray], np.ndarray]:
+    """Gives the eye with its iris replaced by an unwrapped texture."""
+    (rows, columns), (angle, share) = STRIP_SHAPE, _polar(eye.shape, found.pupil, found.iris)
+    points = np.dstack([(angle - SEAM) % (2 * np.pi) / (2 * np.pi) * columns, (share - INNER) / (OUTER - INNER) * rows])
+    ring = (share > 0) & (share < 1) & (found.clear_in(eye) > 0.5)
+    level = float(np.median(eye[ring]))
+    return lambda texture: (
+        np.where(ring, level + 10 * _sample(texture, points - 0.5), eye).clip(0, 255).astype(np.uint8)
+    )
 
 
 def dilate(factor: float) -> Change:

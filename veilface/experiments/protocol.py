@@ -1,7 +1,6 @@
 """Enrols each subject's first face and iris in a real gallery, and probes with every pair of the others."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -9,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from veilface.capture import Attempt
 from veilface.errors import CaptureError, ManifestError
+from veilface.experiments.datasets import Subject, paired, subjects_in
 from veilface.fusion.code import CODE_LENGTH, HALF_LENGTH, halves
 from veilface.fusion.decision import Scores
 from veilface.gallery import Gallery
@@ -17,34 +18,21 @@ from veilface.gallery.records import Protector, Record
 from veilface.gallery.vault import Vault
 from veilface.manifest import Sample, people
 from veilface.progress import track
-
-
-@dataclass(frozen=True)
-class Subject:
-    name: str
-    faces: list[Path]
-    irises: list[Path]
-    person: str  # shared by two virtual subjects made from one person's eyes
+from veilface.workers import LOCAL, Workers
 
 
 def subjects_of(samples: Sequence[Sample]) -> list[Subject]:
     """Of a subject's two eyes, the first one listed is used."""
-    listed = people(samples)
-    irises = {name: next(iter(person.irises.items()), (None, [])) for name, person in listed.items()}
-    if short := [name for name, person in listed.items() if min(len(person.faces), len(irises[name][1])) < 2]:
+    samples, first = paired(samples, seed=0), dict[str, Subject]()
+    for subject in subjects_in(samples):
+        first.setdefault(subject.name, subject)
+    if short := [name for name in people(samples) if name not in first]:
         raise ManifestError(
             f"Each subject needs two faces and two images of one eye. {len(short)} lack them, such as {short[0]!r}."
         )
-    if len(listed) < 3:
+    if len(first) < 3:
         raise ManifestError("An evaluation needs at least three subjects.")
-    # One left eye and one right eye in a folder of their own are one person's.
-    eyes_in = Counter((paths[0].parent, eye) for eye, paths in irises.values())
-    subjects = []
-    for name, (_, paths) in irises.items():
-        folder = paths[0].parent
-        is_pair = eyes_in[folder, "left"] == eyes_in[folder, "right"] == 1
-        subjects.append(Subject(name, listed[name].faces, paths, str(folder) if is_pair else name))
-    return subjects
+    return list(first.values())
 
 
 @dataclass(frozen=True)
@@ -56,15 +44,13 @@ class Probes:
     refusals: list[str]
 
 
-def encode(paths: Sequence[Sequence[Path]], to_code: Callable[[Path], np.ndarray], what: str) -> Probes:
+def encode(
+    paths: Sequence[Sequence[Path]], to_code: Callable[[Path], np.ndarray], what: str, workers: Workers = LOCAL
+) -> Probes:
     """`paths` has a list for each subject."""
-    codes, refusals = [], []
-    for path in track([path for own in paths for path in own], what):
-        try:
-            codes.append(to_code(path))
-        except CaptureError as error:
-            codes.append(np.full(HALF_LENGTH, np.nan, np.float32))
-            refusals.append(str(error))
+    found = list(workers.map(Attempt(to_code), [path for own in paths for path in own], what))
+    refusals = [str(result) for result in found if isinstance(result, CaptureError)]
+    codes = [np.full(HALF_LENGTH, np.nan, np.float32) if isinstance(r, CaptureError) else r for r in found]
     return Probes(np.array(codes), np.repeat(np.arange(len(paths)), [len(own) for own in paths]), refusals)
 
 

@@ -1,0 +1,112 @@
+"""Times the encrypted gallery beside the usual ways to match under SEAL, in one run. Needs about 5 GB of disk."""
+
+import argparse
+import json
+import tempfile
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import seal
+import tenseal
+from common import milliseconds, peak_megabytes, random_codes
+
+from veilface.encrypted import scheme
+from veilface.encrypted.client import EncryptedStore
+from veilface.encrypted.creation import create
+from veilface.encrypted.server import Server
+from veilface.experiments.encryption import Bfv
+from veilface.fusion.decision import compare
+from veilface.gallery.store import Enrolment
+from veilface.pack import ModelPack
+
+
+def one_to_one() -> dict[str, float]:
+    """Encrypt, score, decrypt. Ours also serialises both ways and masks the reply; the baselines do neither."""
+    (reference, probe), cipher, bfv = random_codes(2), scheme.Cipher(scheme.new_secret_key()), Bfv()
+    stored = cipher.pack(scheme.PAGE, scheme.stored_form(np.tile(reference, (scheme.PAGE.capacity, 1))))
+
+    def ours() -> None:
+        page, encrypted = scheme.load([*stored, cipher.page_probe(probe)], 2)
+        cipher.page_scores(scheme.score_page(page, encrypted, 0), 0)
+
+    context = tenseal.context(tenseal.SCHEME_TYPE.CKKS, 8192, coeff_mod_bit_sizes=[60, 40, 40, 60])
+    context.global_scale = 2**40
+    context.generate_galois_keys()
+    vector, batched = tenseal.ckks_vector(context, reference), bfv.encrypt(reference, batched=True)
+    return {
+        "verify_ms": milliseconds(ours, 300),
+        "reference_bytes": len(stored[0]),
+        "batched_bfv_ms": milliseconds(lambda: bfv.decrypt(bfv.score(bfv.encrypt(probe, True), batched, 100)), 50),
+        "tenseal_ms": milliseconds(lambda: tenseal.ckks_vector(context, probe).dot(vector).decrypt(), 20),
+    }
+
+
+def plain_loop_milliseconds(size: int) -> float:
+    """One CKKS ciphertext for each dimension, N = 4096, on one core. It scores one block over and over."""
+    parameters = seal.EncryptionParameters(seal.scheme_type.ckks)
+    parameters.set_poly_modulus_degree(4096)
+    parameters.set_coeff_modulus(seal.CoeffModulus.Create(4096, [40, 29, 40]))
+    context = seal.SEALContext(parameters)
+    key, encoder, evaluator = (
+        seal.KeyGenerator(context).secret_key(),
+        seal.CKKSEncoder(context),
+        seal.Evaluator(context),
+    )
+    encryptor, decryptor, codes = (
+        seal.Encryptor(context, key),
+        seal.Decryptor(context, key),
+        random_codes(2048).astype(float),
+    )
+    block = [encryptor.encrypt_symmetric(encoder.encode(column.copy(), 2.0**29)) for column in codes.T]
+
+    def search() -> None:
+        probe = [encryptor.encrypt_symmetric(encoder.encode(float(number), 2.0**29)) for number in codes[0]]
+        for _ in range(0, size, 2048):
+            total = evaluator.multiply(block[0], probe[0])
+            for stored, number in zip(block[1:], probe[1:], strict=True):
+                evaluator.add_inplace(total, evaluator.multiply(stored, number))
+            encoder.decode(decryptor.decrypt(total))
+
+    return milliseconds(search, 3)
+
+
+def one_to_many(size: int) -> dict[str, float]:
+    """Through a real gallery's client, messages, server and database."""
+    codes, added = random_codes(size), count()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, key_file = Path(scratch, "gallery"), Path(scratch, "key")
+        create(folder, key_file, ModelPack(), (Enrolment(f"s{n}", {"left": code}) for n, code in enumerate(codes)))
+        with closing(EncryptedStore(Server(folder), key_file)) as store:
+            figures = {"first_search_ms": milliseconds(lambda: store.search(codes[0], 5), 1)}
+            found = store.search(codes[-1], 5).scores
+            assert next(iter(found)) == f"s{size - 1}"
+            errors = [own.fused - compare(codes[-1], codes[int(name[1:])]).fused for name, (own,) in found.items()]
+            figures |= {
+                "search_ms": milliseconds(lambda: store.search(codes[1], 5), 5),
+                "largest_error": float(np.abs(errors).max()),
+                "verify_through_the_server_ms": milliseconds(lambda: store.scores("s7", codes[7]), 100),
+                "add_one_ms": milliseconds(lambda: store.enroll([Enrolment(f"t{next(added)}", {"left": codes[0]})]), 9),
+                "remove_one_ms": milliseconds(lambda: store.remove(f"s{next(added)}"), 5),
+                "search_bytes_a_template": sum(map(len, scheme.Cipher(scheme.new_secret_key()).block_probe(codes[0])))
+                / scheme.BLOCK.capacity,
+                "disk_bytes_a_template": (folder / "encrypted.sqlite").stat().st_size / size,
+                "main_process_megabytes": peak_megabytes(),
+            }
+    figures["plain_loop_ms"] = plain_loop_milliseconds(size)
+    return figures | {"speedup": figures["plain_loop_ms"] / figures["search_ms"]}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
+    options, results = parser.parse_args(), one_to_one()
+    results["verify_speedup"] = results["batched_bfv_ms"] / results["verify_ms"]
+    results["verify_speedup_over_tenseal"] = results["tenseal_ms"] / results["verify_ms"]
+    for size in sorted(options.sizes):
+        results |= {f"{size}/{name}": value for name, value in one_to_many(size).items()}
+    results["search_speedup"] = min(results[f"{size}/speedup"] for size in options.sizes)
+    lines = (f"{name:<44}{value:14.4f}" for name, value in results.items())
+    print(json.dumps(results) if options.json else "\n".join(lines))

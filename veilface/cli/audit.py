@@ -1,0 +1,44 @@
+"""`veilface audit`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from veilface.cli import options as shared
+
+app = typer.Typer()
+
+
+@app.command()
+def audit(
+    out: Annotated[Path, typer.Option(help="A folder for audit.json, report.html and the cache.")],
+    manifest: shared.ManifestFile = None,
+    faces: shared.FacesFolder = None,
+    irises: shared.IrisesFolder = None,
+    train: shared.TrainingManifest = None,
+    demo: shared.Demo = False,
+    only: Annotated[list[str] | None, typer.Option(help="Schemes whose name holds this text.")] = None,
+    attributes: Annotated[Path | None, typer.Option(help="UTKFace's folder, to test attribute leakage.")] = None,
+    open_iris: shared.OpenIrisFolder = shared.OPEN_IRIS,
+    pack: shared.Pack = None,
+    seed: shared.Seed = 0,
+    ray: shared.Ray = None,
+) -> None:
+    """Attack templates made from a data set, under veilface and the schemes in the literature."""
+    from veilface.experiments import audit as attacks
+    from veilface.pack import DEFAULT_PACK
+    from veilface.workers import Workers
+
+    attacks.audit(
+        shared.data_set(manifest, faces, irises, train, out if demo else None, seed),
+        out,
+        only=only or [],
+        attributes=attributes,
+        open_iris=open_iris,
+        pack=pack or DEFAULT_PACK,
+        seed=seed,
+        workers=Workers(ray),
+        say=typer.echo,
+    )
+    typer.echo(f"Written: {out / 'report.html'}. The folder's cache holds personal data.")

@@ -1,0 +1,41 @@
+"""Experiment 8: does a person's photo match the face generated from it? Chance is a TMR equal to the FMR."""
+
+from collections.abc import Iterator
+
+from veilface.experiments import plots
+from veilface.experiments.thesis.methods import Method
+from veilface.experiments.thesis.outputs import Experiment, Measured, Output, Plot, PublishedByEye, roc, shown
+from veilface.experiments.thesis.study import Study
+
+PUBLISHED: PublishedByEye = {"left": {1: 0.4, 10: 9.0}, "right": {1: 0.7, 10: 9.0}}
+SHOWN = 8
+
+
+def run(study: Study) -> Iterator[Output]:
+    methods = list[Method]([*study.thesis(), study.default])
+    for trial in study.trials:
+        photos, rows = [face for face, _ in trial.references], []
+        for method in methods:
+            own = method.adapt(trial)
+            scores = study.matcher.scores(method.pictures(own.probes), photos)
+            published = None if method is study.default else PUBLISHED[trial.eye]
+            rows.append(Measured.of(f"{trial.eye} iris", method.name, scores, own.owners, published))
+        yield from rows
+        yield roc({"left": "4.18", "right": "4.19"}[trial.eye], f"Photo against generated face, {trial.eye} iris", rows)
+
+    pairs = study.trials[0].references[:SHOWN]
+    photos = [face for face, _ in pairs]
+    sheet = {"photo": [("", portrait) for portrait in study.portraits(photos)]}
+    for method in [*methods[:2], methods[-1]]:
+        pictures = method.pictures(pairs)
+        scores = study.matcher.scores(pictures, photos).diagonal()
+        sheet[method.name] = [(f"{score:.2f}", shown(picture)) for score, picture in zip(scores, pictures, strict=True)]
+    caption = "Photos, and the faces generated from them, each with its score against the photo."
+    yield Plot("4.17", caption, plots.pictures(sheet, "Photo against generated face"))
+
+
+EXPERIMENT = Experiment(8, "Does the photo match its generated face?", ["4.17", "4.18", "4.19"], run, table="4.2")
+
+
+if __name__ == "__main__":
+    EXPERIMENT.main()

@@ -1,0 +1,90 @@
+"""One run of the thesis: its data, its options, and the parts that experiments ask for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from veilface.errors import ManifestError
+from veilface.experiments.cache import Cache, digest
+from veilface.experiments.datasets import DataSet
+from veilface.experiments.external import ExternalMatcher
+from veilface.experiments.matchers import Matcher, face_matcher
+from veilface.experiments.pictures import Painter
+from veilface.experiments.thesis import generators
+from veilface.experiments.thesis.features import ThesisFeatures
+from veilface.experiments.thesis.methods import DefaultMethod, ThesisMethod
+from veilface.experiments.thesis.trial import Trial
+from veilface.face.align import FaceInput
+from veilface.generators.surrogate import SURROGATE_SIZE
+from veilface.manifest import Sample
+from veilface.pack import DEFAULT_PACK, ModelPack
+from veilface.workers import LOCAL, Workers
+
+TRAINING_IMAGES = 1000  # of each trait, at most; the thesis tuned its DCGAN on as many
+IRIS_VIEWS = ("whole eye", "unwrapped")
+
+
+@dataclass(frozen=True)
+class Options:
+    """`veilface reproduce --help` describes each."""
+
+    seed: int = 0
+    pack: Path = DEFAULT_PACK
+    tuning_steps: int = 400
+    generators: dict[str, Path] = field(default_factory=dict)
+    resnet: Path | None = None
+    matcher: str = "dlib"
+    matcher_input: FaceInput = field(default_factory=lambda: FaceInput(112, True, 127.5, 127.5))
+    iris_matcher: str = "open-iris"
+    open_iris: Path = Path(".venv-open-iris")
+    open_iris_segmenter: str = ""
+    brisque_svm: Path | None = None
+
+
+class Study:
+    def __init__(
+        self, data: DataSet, out: Path, options: Options, second: Sequence[Sample] = (), workers: Workers = LOCAL
+    ) -> None:
+        self.data, self.second, self.out, self.options, self.seed = data, second, out, options, options.seed
+        self.pack, self.cache = ModelPack(options.pack), Cache(out, workers)
+        self.external, self.default = ExternalMatcher(out / "external", self.cache), DefaultMethod(self)
+        rng = np.random.default_rng(self.seed)
+        self.training_faces, self.training_eyes = (
+            data.training_images(t, TRAINING_IMAGES, rng) for t in ("face", "iris")
+        )
+        self.painter = cache(self._painter)
+        cohorts = {eye: [subject for subject in data.subjects if subject.eye == eye] for eye in ("left", "right")}
+        self.trials = [Trial.of(eye, subjects) for eye, subjects in cohorts.items() if len(subjects) >= 2]
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        options = self.options
+        if options.matcher == "external":
+            return self.external
+        return face_matcher(options.matcher, options.matcher_input, self.pack, self.cache)
+
+    @cached_property
+    def features(self) -> ThesisFeatures:
+        return ThesisFeatures(self.options.resnet, self.pack, self.cache)
+
+    def thesis(self, generator: str = "tuned-dcgan", pca: bool = True) -> list[ThesisMethod]:
+        """The thesis's method in each reading of it. The first, with the whole eye, is the plainest."""
+        return [ThesisMethod(self, generator, view, shared, pca) for shared in (False, True) for view in IRIS_VIEWS]
+
+    def portraits(self, paths: Sequence[Path], size: int = SURROGATE_SIZE) -> list[np.ndarray | None]:
+        task, kind = partial(self.pack.extractor.portrait, size=size), digest("portrait", self.pack.digest, size)
+        found = self.cache.map(kind, task, paths, "Aligning faces", np.uint8)
+        return [None if pixels is None else pixels.reshape(size, size, 3) for pixels in found]
+
+    def _tuning_faces(self) -> np.ndarray:
+        if not (faces := [face for face in self.portraits(self.training_faces) if face is not None]):
+            raise ManifestError("There are no usable training faces to fine-tune on. See --train.")
+        return np.array(faces)
+
+    def _painter(self, name: str) -> Painter:
+        if name in self.options.generators:
+            return Painter.from_file(self.options.generators[name])
+        return generators.painter(name, self._tuning_faces, self.options.tuning_steps, self.seed, self.cache)

@@ -14,20 +14,24 @@ from veilface.fusion.code import join, unit
 from veilface.generators import surrogate
 from veilface.images import load_face
 from veilface.manifest import read_manifest
+from veilface.network import OnnxNetwork, run_on
 from veilface.pack import ModelPack
 from veilface.progress import track
 from veilface.training.data import TrainingData
+from veilface.training.export import to_onnx
+from veilface.training.teacher import Teacher
 
 STRANGERS = 24  # drawn for each record
 HALF_RIGHT = 4
 SAMPLE = 500
-matcher = DlibFaces()
+dlib_faces = DlibFaces()
+dlib_network = OnnxNetwork(to_onnx(Teacher(), (3, 150, 150)))  # dlib's own weights, many times faster
 
 
 def embed_all(pictures: Iterable[np.ndarray], upsample: int) -> np.ndarray:
     """NaN where dlib finds no face. It looks for faces of 80 pixels or more, so surrogates are upsampled."""
-    found = (matcher.embed(picture, upsample) for picture in pictures)
-    return np.array([np.full(128, np.nan) if embedding is None else embedding for embedding in found])
+    chips = (dlib_faces.chip(picture, upsample) for picture in pictures)
+    return np.array([np.full(128, np.nan) if chip is None else run_on(dlib_network, chip) for chip in chips])
 
 
 def matching(pack: ModelPack, subjects: list[Subject], enrolment) -> None:

@@ -72,9 +72,12 @@ gallery.rotate_key()
     assert len(json.loads(key_file.read_text())["keys"]) == 1
 
 
-def test_no_room_is_an_error_that_loses_nothing(start, folder, key_file):
-    limit = next(folder.glob("*.sqlite")).stat().st_size + 50_000
+def test_no_room_is_an_error_that_loses_nothing(start, folder, key_file, encrypted):
+    # An encrypted gallery rewrites its block in place, so its limit must cut through the file.
+    size = next(folder.glob("*.sqlite")).stat().st_size
+    limit = size * 3 // 4 if encrypted else size + 120_000
     script = f"""
+enroll('first')
 resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))
 try:
     for n in range(100): enroll(str(n))

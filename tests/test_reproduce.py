@@ -14,6 +14,10 @@ from conftest import veilface
 from PIL import Image
 from torch import nn
 
+from veilface.dlib_faces import DlibFaces
+from veilface.experiments.cache import Cache
+from veilface.experiments.matchers import dlib_matcher
+from veilface.images import load_face
 from veilface.pack import DEFAULT_PACK
 from veilface.training.export import to_onnx
 
@@ -92,6 +96,12 @@ def test_an_external_matcher(out):
         )
     assert "Skipped" not in reproduce(out, *external)
     assert set(np.loadtxt(out / "scores" / "exp-01-first-set-face-ordinary-face-matcher.txt")[:, 1]) == {0.5}
+
+
+def test_the_quick_dlib_is_dlib(photos, tmp_path):
+    files = sorted(photos.glob("face-*-0.png"))
+    own = [DlibFaces().embed(load_face(file).pixels) for file in files]
+    assert dlib_matcher(Cache(tmp_path)).embeddings(files) == pytest.approx(np.array(own), abs=0.002)
 
 
 class Flat(nn.Module):

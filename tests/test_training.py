@@ -10,6 +10,7 @@ from torch import nn
 
 from veilface import Gallery, synthetic
 from veilface.errors import ModelPackError, VeilfaceError
+from veilface.experiments.thesis.generators import WEIGHTS
 from veilface.face.align import FaceInput
 from veilface.face.recogniser import load_recogniser
 from veilface.fusion.code import unit
@@ -87,6 +88,13 @@ def test_each_command_makes_networks_like_the_shipped_ones(tiny_manifest, tmp_pa
     assert finished.returncode == 0, finished.stderr
     for name in (f"{network}.onnx" for network in networks):
         assert (tmp_path / name).stat().st_size == pytest.approx((DEFAULT_PACK / name).stat().st_size, rel=0.02)
+
+
+@pytest.mark.parametrize("kind", ["dcgan", "stylegan"])
+def test_the_thesis_s_generators_train(tiny_manifest, tmp_path, kind):
+    veilface("train", "thesis-gan", kind, tiny_manifest.parent, "--run", tmp_path, "--steps", 2, check=True)
+    name = f"plain_{kind}.safetensors"
+    assert (tmp_path / name).stat().st_size == (WEIGHTS / name).stat().st_size
 
 
 def test_too_few_people_for_a_pack(tiny_manifest, tmp_path):

@@ -34,6 +34,12 @@ class DlibFaces:
         """Five points for each face of about 80 pixels or more (faces x 5 x 2), most central first."""
         return np.reshape([_points(shape) for shape in self._shapes(pixels, 0)], (-1, 5, 2))
 
+    def hard_landmarks(self, pixels: np.ndarray) -> np.ndarray:
+        """As `landmarks`, by the CNN detector. It is far slower, and finds faces in profile too."""
+        detector = dlib.cnn_face_detection_model_v1(str(model_file("mmod_human_face_detector.dat")))
+        shapes = self._central_first(pixels, [found.rect for found in detector(pixels, 0)])
+        return np.reshape(list(map(_points, shapes)), (-1, 5, 2))
+
     def embed(self, pixels: np.ndarray, upsample: int = 0) -> np.ndarray | None:
         """dlib's whole pipeline on the most central face: 128 numbers, compared by Euclidean distance."""
         shapes = self._shapes(pixels, upsample)
@@ -45,6 +51,9 @@ class DlibFaces:
         return dlib.get_face_chip(pixels, shapes[0]) if shapes else None
 
     def _shapes(self, pixels: np.ndarray, upsample: int) -> list[dlib.full_object_detection]:
+        return self._central_first(pixels, self._detector(pixels, upsample))
+
+    def _central_first(self, pixels: np.ndarray, boxes: list[dlib.rectangle]) -> list[dlib.full_object_detection]:
         centre = np.array(pixels.shape[1::-1]) / 2
-        shapes = [self._predictor(pixels, box) for box in self._detector(pixels, upsample)]
+        shapes = [self._predictor(pixels, box) for box in boxes]
         return sorted(shapes, key=lambda shape: float(np.linalg.norm(_points(shape).mean(axis=0) - centre)))

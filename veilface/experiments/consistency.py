@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from veilface.experiments import plots
-from veilface.experiments.thesis.outputs import Experiment, Fact, Output, Plot, shown
+from veilface.experiments.thesis.outputs import Experiment, Fact, Output, Plot, caption_of, shown
 from veilface.experiments.thesis.study import Study
 
 SHOWN = 8
@@ -29,7 +29,7 @@ def run(study: Study) -> Iterator[Output]:
         yield Fact(f"Mean score: {name}", means, "near 1" if name.startswith("thesis") else "")
         sheet[f"{name}: first capture"] = [("", shown(picture)) for picture in references[:SHOWN]]
         sheet[f"{name}: second"] = [
-            (f"{s:.2f}", shown(p)) for s, p in zip(scores.diagonal(), probes[:SHOWN], strict=False)
+            (caption_of(s), shown(p)) for s, p in zip(scores.diagonal(), probes[:SHOWN], strict=False)
         ]
     caption = "Faces generated from two captures of each subject, with their scores."
     yield Plot("4.20", caption, plots.pictures(sheet, "Two captures of one subject"))

@@ -35,7 +35,7 @@ def _with_legend(axes: Axes) -> Figure:
 def det(curves: Mapping[str, Curve]) -> Figure:
     axes = _axes("False match rate (%)", "False non-match rate (%)", "")
     for (name, curve), style in zip(curves.items(), cycle(STYLES)):
-        axes.loglog(100 * curve.fmr, 100 * curve.fnmr, label=name, **style)
+        axes.loglog(100 * np.r_[1, curve.fmr], 100 * np.r_[curve.fnmr[0], curve.fnmr], label=name, **style)
     axes.set(xlim=(0.001, 100), ylim=(0.01, 100))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_formatter("{x:g}")

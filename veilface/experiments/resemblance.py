@@ -4,7 +4,16 @@ from collections.abc import Iterator
 
 from veilface.experiments import plots
 from veilface.experiments.thesis.methods import Method
-from veilface.experiments.thesis.outputs import Experiment, Measured, Output, Plot, PublishedByEye, roc, shown
+from veilface.experiments.thesis.outputs import (
+    Experiment,
+    Measured,
+    Output,
+    Plot,
+    PublishedByEye,
+    caption_of,
+    roc,
+    shown,
+)
 from veilface.experiments.thesis.study import Study
 
 PUBLISHED: PublishedByEye = {"left": {1: 0.4, 10: 9.0}, "right": {1: 0.7, 10: 9.0}}
@@ -29,7 +38,9 @@ def run(study: Study) -> Iterator[Output]:
     for method in [*methods[:2], methods[-1]]:
         pictures = method.pictures(pairs)
         scores = study.matcher.scores(pictures, photos).diagonal()
-        sheet[method.name] = [(f"{score:.2f}", shown(picture)) for score, picture in zip(scores, pictures, strict=True)]
+        sheet[method.name] = [
+            (caption_of(score), shown(picture)) for score, picture in zip(scores, pictures, strict=True)
+        ]
     caption = "Photos, and the faces generated from them, each with its score against the photo."
     yield Plot("4.17", caption, plots.pictures(sheet, "Photo against generated face"))
 

@@ -89,7 +89,7 @@ def dominant_face(faces: list[Face], photo: np.ndarray) -> Face | None:
     extent = np.array(photo.shape[1::-1])
 
     def prominence(face: Face) -> float:
-        return face.side * np.exp(-8 * np.sum((face.centre / extent - 0.5) ** 2))
+        return face.side * np.exp(-4 * np.linalg.norm(face.centre / extent - 0.5))
 
     best, *others = sorted(faces, key=prominence, reverse=True)
     clear = all(prominence(best) > DOMINANCE * prominence(f) and f.side < DOMINANCE * best.side for f in others)

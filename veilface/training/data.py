@@ -54,10 +54,14 @@ class TrainingData:
 class LabelledPhoto:
     pixels: np.ndarray
     faces: np.ndarray  # faces x 5 x 2, most central first
+    is_hard: bool = False
 
 
-def label_photos(paths: Sequence[Path], folder: Path) -> list[LabelledPhoto]:
-    """The photos in which dlib finds a face, with its landmarks. These are cached in `folder`."""
+def label_photos(paths: Sequence[Path], folder: Path, with_hard: bool = False) -> list[LabelledPhoto]:
+    """The photos in which dlib finds a face, with its landmarks. These are cached in `folder`.
+
+    A hard photo is one in whose middle the quick detector finds nobody.
+    """
     from veilface.dlib_faces import DlibFaces
 
     cache = folder / "landmarks.json"
@@ -67,7 +71,11 @@ def label_photos(paths: Sequence[Path], folder: Path) -> list[LabelledPhoto]:
         pixels, key = load_face(path).pixels, str(path.resolve())
         if key not in known:
             known[key] = teacher.landmarks(pixels).tolist()
+        off_centre = (np.mean(face, axis=0) / pixels.shape[1::-1] - 0.5 for face in known[key])
+        is_hard = with_hard and all(np.linalg.norm(offset) > 0.2 for offset in off_centre)
+        if is_hard and (key := f"hard {key}") not in known:
+            known[key] = teacher.hard_landmarks(pixels).tolist()
         if known[key]:
-            photos.append(LabelledPhoto(pixels, np.array(known[key])))
+            photos.append(LabelledPhoto(pixels, np.array(known[key]), is_hard))
     cache.write_text(json.dumps(known))
     return photos

@@ -89,11 +89,12 @@ def train_face_locator(photos: Sequence[LabelledPhoto], eyes: Sequence[np.ndarra
     network.head.state_dict()["bias"][0] = -3
     run.place(network)
     rng, look_alikes = np.random.default_rng(run.seed), list[np.ndarray]()
+    hard = [photo for photo in photos if photo.is_hard]
     rendered = (render_eye(iris_texture(rng), rng, (240, 320), (160, 120), 55, rng.choice([0, 1, 1])) for _ in eyes)
     eyes = [*eyes, *(eye.pixels for eye in rendered)]
 
     def example(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        photo = pick(photos, rng)
+        photo = pick(hard if hard and rng.random() < 0.06 else photos, rng)
         if (kind := rng.random()) < 0.12:
             return _faceless(photo, pick(eyes, rng), rng), np.empty((0, 5, 2))
         if kind < 0.27 and look_alikes:

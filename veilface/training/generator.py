@@ -40,11 +40,11 @@ def _as_chips(pictures: Tensor) -> Tensor:
     return functional.interpolate(pictures, size=CHIP_SIZE, mode="bilinear")
 
 
-def _principal(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The leading components of centred values, scaled to unit variance, and their standard deviations."""
+def principal(values: Tensor, count: int) -> Tensor:
+    """The leading components of centred values, scaled to unit variance."""
     variances, axes = torch.linalg.eigh(values.T @ values / len(values))
     spread = variances.flip(0)[:count].clamp_min(1e-12).sqrt()
-    return values @ axes.flip(1)[:, :count] / spread, spread
+    return values @ axes.flip(1)[:, :count] / spread
 
 
 def _jittered(pictures: Tensor) -> Tensor:
@@ -78,10 +78,10 @@ class GeneratorTraining:
 
     def warm_up(self, steps: int) -> None:
         """Regress faces from their own principal components: blurred, but already faces, and readable."""
-        identity, _ = _principal(self.embeddings - self.embeddings.mean(0), IDENTITY_LENGTH)
+        identity = principal(self.embeddings - self.embeddings.mean(0), IDENTITY_LENGTH)
         small = functional.avg_pool2d(self.run.batch(self.faces), 4).flatten(1)
         small -= small.mean(0)
-        scene, _ = _principal(small - identity @ (identity.T @ small) / len(small), CODE_LENGTH - IDENTITY_LENGTH)
+        scene = principal(small - identity @ (identity.T @ small) / len(small), CODE_LENGTH - IDENTITY_LENGTH)
         latents = functional.normalize(torch.cat([identity, scene], dim=1))
 
         def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:

@@ -32,8 +32,8 @@ from veilface.training.resnet import FaceResNet
 from veilface.training.thesis_gans import pretrain
 
 
-def _photos(data: TrainingData, run: Run) -> list[LabelledPhoto]:
-    if not (photos := label_photos(data.face_photos(), run.folder)):
+def _photos(data: TrainingData, run: Run, with_hard: bool = False) -> list[LabelledPhoto]:
+    if not (photos := label_photos(data.face_photos(), run.folder, with_hard)):
         raise ManifestError("There are no training photos with a face in them.")
     return photos
 
@@ -51,7 +51,7 @@ def _export(run: Run, name: str, network: nn.Module, shape: tuple[int, ...], any
 
 
 def locator(data: TrainingData, run: Run, steps: int) -> None:
-    network = train_face_locator(_photos(data, run), [eye[0] for eye in _eyes(data)], run, steps)
+    network = train_face_locator(_photos(data, run, with_hard=True), [eye[0] for eye in _eyes(data)], run, steps)
     _export(run, "face_locator", network, (1, locate.CLOSE_UP_SIZE, locate.CLOSE_UP_SIZE), any_size=True)
 
 

@@ -77,6 +77,10 @@ def percent(events: np.ndarray) -> str:
     return f"{100 * np.mean(events):.1f}%"
 
 
+def caption_of(score: float) -> str:
+    return "no score" if np.isnan(score) else f"{score:.2f}"
+
+
 def shown(picture: Picture) -> np.ndarray | None:
     return None if picture is None else pixels_of(picture)
 

@@ -44,8 +44,7 @@ if __name__ == "__main__":
         def in_process(client: int) -> Call:
             return lambda verb, subject: getattr(gallery, verb)(subject, **images[client])
 
-        library, _ = hold(CORES + 1, 15, in_process, "library")
-        row("The library", f"{library:.1f} requests a second")
+        before, _ = hold(CORES + 1, 12, in_process, "before")
         with service(Path(scratch, "g"), gallery.key_file) as (address, token):
 
             def over_http(client: int) -> Call:
@@ -55,5 +54,7 @@ if __name__ == "__main__":
                 ).get("match")
 
             served, enrolled = hold(32, 60, over_http, "http")
+        library = (before + hold(CORES + 1, 12, in_process, "after")[0]) / 2
+        row("The library, before and after", f"{library:.1f} requests a second")
         row("The service, with no error", f"{served:.1f} requests a second, {served / library:.0%} of the library's")
         row("Acknowledged enrolments", f"{len(enrolled)}, of which {len(enrolled - set(gallery.subjects()))} lost")

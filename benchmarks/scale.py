@@ -8,6 +8,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ def build(folder: Path, key_file: Path, size: int) -> None:
             ledger.write({f"s{n}": References({"left": codes[n]}) for n in order[start : start + 2000]})
 
 
-def measure(folder: Path, key_file: Path) -> None:
+def measure(folder: Path, key_file: Path, smallest: tuple[Path, Path]) -> None:
     """In a process of its own, for its memory."""
     start = time.perf_counter()
     with Gallery.open(folder, key_file) as gallery:
@@ -49,8 +50,15 @@ def measure(folder: Path, key_file: Path) -> None:
             gallery.identify(**PERSON)
 
         row("  identify, from images", f"{milliseconds(lambda: gallery.identify(**PERSON), 20):.1f} ms")
-        row("  verify, from images", f"{milliseconds(lambda: gallery.verify('someone', **PERSON), 60):.1f} ms")
         row("  enroll, then identify", f"{milliseconds(enroll_and_identify, 10):.1f} ms")
+        with Gallery.open(*smallest) as small:
+            turns = [
+                [milliseconds(partial(g.verify, "someone", **PERSON), 5) for g in (gallery, small)] for _ in range(20)
+            ]
+        row(
+            f"  verify, in turn with a gallery of {SIZES[0]}",
+            "{:.1f} ms against {:.1f} ms".format(*np.median(turns, axis=0)),
+        )
     row("  peak memory", f"{peak_megabytes():.0f} MB")
 
 
@@ -63,11 +71,11 @@ def peer(size: int) -> None:
 
 
 if __name__ == "__main__":
-    for size in SIZES:
-        with tempfile.TemporaryDirectory() as scratch:
-            files = Path(scratch, "gallery"), Path(scratch, "key")
+    with tempfile.TemporaryDirectory() as scratch:
+        galleries = {size: (Path(scratch, f"{size}"), Path(scratch, f"{size}.key")) for size in SIZES}
+        for size, files in galleries.items():
             build(*files, size)
             print(f"A gallery of {size:,}", flush=True)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-                pool.submit(measure, *files).result()
+                pool.submit(measure, *files, galleries[SIZES[0]]).result()
                 pool.submit(peer, size).result()

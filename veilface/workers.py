@@ -2,11 +2,13 @@
 
 import logging
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +20,7 @@ Result = TypeVar("Result")
 Submit = Callable[[Sequence[Any]], Future]
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_callers: set[int] = set()  # the threads that are in side_by_side
 
 
 def _run(task: Callable[[Item], Result], chunk: Sequence[Item]) -> list[Result]:
@@ -52,9 +55,17 @@ def _ray(task: Callable, address: str) -> Iterator[tuple[Submit, int]]:
 
 
 def side_by_side(task: Callable[..., Result], *arguments: Iterable) -> list[Result]:
-    """Like map, for a few calls at once. The threads are new each time, which is safe after a fork."""
-    with ThreadPoolExecutor(CORES) as pool:
-        return list(pool.map(task, *arguments))
+    """Like map, with the calls at once while there are cores to spare. Its threads are new, so a fork is safe."""
+    first, *others = zip(*arguments, strict=True)
+    _callers.add(caller := threading.get_ident())
+    try:
+        if 2 * len(_callers) > CORES:
+            return list(starmap(task, [first, *others]))
+        with ThreadPoolExecutor() as pool:
+            started = [pool.submit(task, *call) for call in others]
+            return [task(*first), *(future.result() for future in started)]
+    finally:
+        _callers.discard(caller)
 
 
 @dataclass(frozen=True)

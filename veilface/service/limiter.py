@@ -3,12 +3,13 @@
 import hashlib
 import math
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import sqlalchemy as sql
 
 from veilface.errors import VeilfaceError
-from veilface.fusion.attempts import SUBJECT_LIMITS, TOKEN_LIMITS
+from veilface.fusion.attempts import SUBJECT_LIMITS, TOKEN_LIMITS, Limit
 from veilface.gallery import places
 from veilface.gallery.database import Database
 
@@ -45,16 +46,22 @@ class Limiter:
         limits = {_who("token", token_name): TOKEN_LIMITS} | (
             {_who("subject", subject): SUBJECT_LIMITS} if subject else {}
         )
-        with self._database.transaction(write=failed) as connection:
-            now, rows = time.time(), connection.execute(_TIMES, {"who": list(limits)}).all()
-            for who, own in limits.items():
-                times = [row.time for row in rows if row.who == who]
-                ends = [times[-limit.failures] + limit.seconds for limit in own if len(times) >= limit.failures]
-                if max(ends, default=0) > now:
-                    raise TooManyFailuresError(math.ceil(max(ends) - now))
-            if failed:
-                connection.execute(FAILURES.delete().where(FAILURES.c.time < now - _LONGEST))
-                connection.execute(FAILURES.insert(), [{"who": who, "time": now} for who in limits])
+        with self._database.transaction() as connection:  # the same work for either outcome, so time tells nothing
+            _check(connection, limits)
+        if failed:
+            with self._database.transaction(write=True) as connection:
+                _check(connection, limits)
+                connection.execute(FAILURES.delete().where(FAILURES.c.time < time.time() - _LONGEST))
+                connection.execute(FAILURES.insert(), [{"who": who, "time": time.time()} for who in limits])
+
+
+def _check(connection: sql.Connection, limits: Mapping[str, Sequence[Limit]]) -> None:
+    now, rows = time.time(), connection.execute(_TIMES, {"who": list(limits)}).all()
+    for who, own in limits.items():
+        times = [row.time for row in rows if row.who == who]
+        ends = [times[-limit.failures] + limit.seconds for limit in own if len(times) >= limit.failures]
+        if max(ends, default=0) > now:
+            raise TooManyFailuresError(math.ceil(max(ends) - now))
 
 
 def _who(kind: str, name: str) -> str:

@@ -49,7 +49,7 @@ def _noted(request: Request, subject: str) -> str:
 
 
 def add_routes(matching: APIRouter, managing: APIRouter, gallery: Gallery, limiter: Limiter) -> None:
-    turns = anyio.CapacityLimiter(CORES + 1)  # more at once only costs memory; the spare one covers waits for the disk
+    turns = anyio.CapacityLimiter(2 * CORES)  # some wait for the disk; more would only cost memory
 
     async def run(work: Callable[[], Result]) -> Result:
         return await anyio.to_thread.run_sync(work, limiter=turns)
@@ -84,7 +84,6 @@ def add_routes(matching: APIRouter, managing: APIRouter, gallery: Gallery, limit
         settle = partial(limiter.settle, request.state.audit["who"], subject)
 
         def decide() -> bool:
-            settle(failed=False)  # refuse before matching, so that not even the time taken tells the outcome
             try:
                 result = gallery.verify(
                     subject, face=_read(face), iris=_read(iris), eye=eye, token=own, passphrase=passphrase

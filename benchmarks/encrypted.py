@@ -49,16 +49,12 @@ def plain_loop_milliseconds(size: int) -> float:
     parameters.set_poly_modulus_degree(4096)
     parameters.set_coeff_modulus(seal.CoeffModulus.Create(4096, [40, 29, 40]))
     context = seal.SEALContext(parameters)
-    key, encoder, evaluator = (
-        seal.KeyGenerator(context).secret_key(),
-        seal.CKKSEncoder(context),
-        seal.Evaluator(context),
-    )
-    encryptor, decryptor, codes = (
-        seal.Encryptor(context, key),
-        seal.Decryptor(context, key),
-        random_codes(2048).astype(float),
-    )
+    key = seal.KeyGenerator(context).secret_key()
+    encoder = seal.CKKSEncoder(context)
+    evaluator = seal.Evaluator(context)
+    encryptor = seal.Encryptor(context, key)
+    decryptor = seal.Decryptor(context, key)
+    codes = random_codes(2048).astype(float)
     block = [encryptor.encrypt_symmetric(encoder.encode(column.copy(), 2.0**29)) for column in codes.T]
 
     def search() -> None:

@@ -22,7 +22,8 @@ def encode_faces(pack: ModelPack, paths: list[list[Path]]) -> Probes:
 
 def orl(pack: ModelPack) -> None:
     people = [images_in(folder) for folder in sorted((DATA / "orl").glob("s*/"))]
-    references, probes = encode_faces(pack, [p[:1] for p in people]), encode_faces(pack, [p[1:] for p in people])
+    references = encode_faces(pack, [p[:1] for p in people])
+    probes = encode_faces(pack, [p[1:] for p in people])
     system = Comparisons(probes.codes @ references.codes.T, probes.subjects, references.subjects)
     print(f"ORL: {len(references.refusals + probes.refusals)} of {sum(map(len, people))} refused")
     show(lambda weights: {"ORL: TMR at FMR 1%": system.curve(weights).tmr_at(0.01)}, range(len(people)))

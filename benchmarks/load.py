@@ -48,7 +48,8 @@ if __name__ == "__main__":
         with service(Path(scratch, "g"), gallery.key_file) as (address, token):
 
             def over_http(client: int) -> Call:
-                connection, (kind, body) = Client(address, token), upload("<subject>", **images[client])
+                connection = Client(address, token)
+                (kind, body) = upload("<subject>", **images[client])
                 return lambda verb, name: connection.post(
                     verb, (kind, body.replace(b"<subject>", name.encode(), 1))
                 ).get("match")

@@ -26,7 +26,8 @@ def peer_milliseconds(subjects: list[Subject]) -> float:
     segmenter, faces = ModelPack().networks["iris_segmenter"], DlibFaces()
     open_iris = OpenIris(Path(os.environ.get("VEILFACE_OPEN_IRIS", ".venv-open-iris")).absolute(), segmenter)
     open_iris.version()
-    reference, photos = open_iris.template(subjects[0].irises[0]), cycle(subject.faces[1] for subject in subjects)
+    reference = open_iris.template(subjects[0].irises[0])
+    photos = cycle(subject.faces[1] for subject in subjects)
     eyes = cycle([(s.irises[1], segment(segmenter, load_eye(s.irises[1]).pixels)) for s in subjects[:20]])
 
     def iris() -> None:
@@ -47,7 +48,9 @@ def phone_photo(face: Path, file: Path) -> Path:
 
 
 def time_gallery(scratch: Path, size: int, subjects: list[Subject], peer: float, large: Path) -> None:
-    folder, key_file, manifest = scratch / f"{size}", scratch / f"{size}.key", scratch / "people.csv"
+    folder = scratch / f"{size}"
+    key_file = scratch / f"{size}.key"
+    manifest = scratch / "people.csv"
     people = [(f"s{n}", s.faces[0].resolve(), s.irises[0].resolve()) for n, s in zip(range(size), cycle(subjects))]
     manifest.write_text("subject,trait,path\n" + "".join(f'{n},face,"{f}"\n{n},iris,"{i}"\n' for n, f, i in people))
     print(f"A gallery of {size}")

@@ -10,11 +10,15 @@ from veilface.pack import ModelPack
 
 if __name__ == "__main__":
     folder, subjects = pack_and_subjects(__doc__)
-    pack, enrolment, people = ModelPack(folder), enrol(subjects, folder), [subject.person for subject in subjects]
+    pack = ModelPack(folder)
+    enrolment = enrol(subjects, folder)
+    people = [subject.person for subject in subjects]
     faces = encode([subject.faces[1:] for subject in subjects], pack.face_code, "Faces")
     irises = encode([subject.irises[1:] for subject in subjects], pack.iris_code, "Irises")
-    traits, everyone = trait_scores(faces, irises, enrolment.codes(enrolment.protector.read)), np.arange(len(subjects))
-    face, iris = traits.face[faces.subjects[:, None] != everyone], traits.iris[irises.subjects[:, None] != everyone]
+    traits = trait_scores(faces, irises, enrolment.codes(enrolment.protector.read))
+    everyone = np.arange(len(subjects))
+    face = traits.face[faces.subjects[:, None] != everyone]
+    iris = traits.iris[irises.subjects[:, None] != everyone]
     face, iris = face[~np.isnan(face)], np.sort(iris[~np.isnan(iris)])
     print(f"Every non-mated face score with every non-mated iris score: {len(face) * len(iris):.1e} virtual pairs")
     for rate, threshold in zip(pack.rule.rates, pack.rule.fused, strict=True):

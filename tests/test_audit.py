@@ -15,12 +15,10 @@ from veilface.fusion.code import join, unit
 from veilface.manifest import read_manifest
 
 pytestmark = pytest.mark.xdist_group("audit")
-UNKEYED, ONE_KEY, DEFAULT, TOKEN = (
-    "unkeyed surrogate (the thesis)",
-    "surrogate, one key for all",
-    "veilface default",
-    "veilface with the subject's token",
-)
+UNKEYED = "unkeyed surrogate (the thesis)"
+ONE_KEY = "surrogate, one key for all"
+DEFAULT = "veilface default"
+TOKEN = "veilface with the subject's token"
 
 
 class Shuffled(Scheme):

@@ -33,7 +33,8 @@ def test_separate_sets_pair_into_virtual_subjects(tmp_path, faces, eyes):
 
 
 def test_the_same_people_keep_their_own_eyes(tmp_path):
-    faces, eyes = folder_of(tmp_path / "f", "{n:03}/{k}.png", 9), folder_of(tmp_path / "e", EYES["casia"], 9)
+    faces = folder_of(tmp_path / "f", "{n:03}/{k}.png", 9)
+    eyes = folder_of(tmp_path / "e", EYES["casia"], 9)
     samples = read_folders(faces, eyes).checked()
     for subject in DataSet.of(samples, None, seed=0).subjects:
         assert subject.name == subject.faces[0].parent.name == subject.irises[0].parent.parent.name

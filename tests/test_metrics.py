@@ -18,7 +18,8 @@ def scores_for(seed, separation, digits=9):
 
 @given(st.integers(0, 999), st.floats(0, 6), st.sampled_from([0, 1, 9]), st.sampled_from([0.1, 0.01, 0.001]))
 def test_weighted_tmr_with_ties(seed, separation, digits, limit):
-    scores, weights = scores_for(seed, separation, digits), np.random.default_rng(seed).integers(3, size=30)
+    scores = scores_for(seed, separation, digits)
+    weights = np.random.default_rng(seed).integers(3, size=30)
     pair_weights = weights[PROBES, None] * np.where(IS_MATED, 1, weights)
     fmr, tmr, _ = roc_curve(
         IS_MATED.ravel(), scores.ravel(), sample_weight=pair_weights.ravel(), drop_intermediate=False

@@ -46,7 +46,8 @@ def _find_header(lines: list[str], path: Path, columns: Sequence[str]) -> tuple[
 
 def _rows(lines: list[str], path: Path, columns: Sequence[str]) -> Iterator[Row]:
     header_line, separator, names = _find_header(lines, path, columns)
-    rows, next_line = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True), header_line + 1
+    rows = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True)
+    next_line = header_line + 1
     for cells in rows:
         line, next_line = next_line, header_line + rows.line_num + 1
         if not any(_names(cells)) or _names(cells) == names:

@@ -36,7 +36,8 @@ class EncryptedStore:
         self._channel, self._writing = channel, threading.Lock()
         try:
             description = ask(channel, "", m.Describe(), m.Description)
-            self.id, self.keyring = description.gallery_id, Keyring(key_file, description.gallery_id)
+            self.id = description.gallery_id
+            self.keyring = Keyring(key_file, description.gallery_id)
             self._pack_digest = description.pack_digest
             self._session = self._open_session(description)
             is_default = self._pack_digest == hashlib.sha256((DEFAULT_PACK / CARD).read_bytes()).hexdigest()

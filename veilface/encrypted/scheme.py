@@ -75,7 +75,8 @@ class Cipher:
 
     def __init__(self, secret_key: bytes) -> None:
         key = CONTEXT.from_secret_str(secret_key)
-        self._encryptor, self._decryptor = seal.Encryptor(CONTEXT, key), seal.Decryptor(CONTEXT, key)
+        self._encryptor = seal.Encryptor(CONTEXT, key)
+        self._decryptor = seal.Decryptor(CONTEXT, key)
 
     def _encrypt(self, plain: seal.Plaintext) -> bytes:
         return self._encryptor.encrypt_symmetric(plain).to_string()

@@ -69,7 +69,8 @@ class Session:
         return Shortlist(found, reply.references)
 
     def enroll(self, enrolments: Sequence[Enrolment], rule: DecisionRule) -> None:
-        state, codes = self.ask(m.Look([e.subject for e in enrolments], 2 * len(enrolments)), m.State), {}
+        state = self.ask(m.Look([e.subject for e in enrolments], 2 * len(enrolments)), m.State)
+        codes = {}
         for enrolment in enrolments:
             read_stored = partial(self._stored_codes, state, enrolment.subject)
             is_enrolled = enrolment.subject in state.slots

@@ -37,7 +37,8 @@ class Helper:
     def __init__(self) -> None:
         command = [sys.executable, "-P", "-m", __name__]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
-        self._input, self._output = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        self._input = cast(IO[bytes], self._process.stdin)
+        self._output = cast(IO[bytes], self._process.stdout)
 
     def start(self, method: str, *arguments: object) -> None:
         pickle.dump((method, arguments), self._input)
@@ -54,12 +55,10 @@ class Helper:
 
 class Shards:
     def __init__(self) -> None:
-        self._lock, self._own, self._helpers, self._revisions = (
-            threading.Lock(),
-            Shard(),
-            list[Helper](),
-            dict[int, int](),
-        )
+        self._lock = threading.Lock()
+        self._own = Shard()
+        self._helpers = list[Helper]()
+        self._revisions = dict[int, int]()
 
     def search(self, probe: list[bytes], revisions: dict[int, int], read: Callable[[int], list[bytes]]) -> Replies:
         """`read` gives a block whose revision is not the one in memory."""

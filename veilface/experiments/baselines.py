@@ -44,7 +44,8 @@ def run(study: Study) -> Iterator[Output]:
             how = " Give one with --second, --second-faces or --second-irises." if which == "second" else ""
             yield Skipped(f"Figure {number}", f"It needs such images: {data}.{how}")
             continue
-        references, probes = [own[0] for own in people], [path for own in people for path in own[1:]]
+        references = [own[0] for own in people]
+        probes = [path for own in people for path in own[1:]]
         owners = np.repeat(np.arange(len(people)), [len(own) - 1 for own in people])
         try:
             description, scores = _ordinary(study, trait, probes, references, owners)

@@ -52,7 +52,8 @@ class Cache:
         self.folder.mkdir(mode=0o700, exist_ok=True)
         (out / "PERSONAL-DATA.txt").write_text(NOTICE)
         (self.folder / ".gitignore").write_text("*\n")
-        self._database, self._known = Database(self.folder / "results.sqlite", create=True), dict[str, bytes]()
+        self._database = Database(self.folder / "results.sqlite", create=True)
+        self._known = dict[str, bytes]()
         self._file_key = cache(lambda path: digest(path.read_bytes()))
         with self._database.transaction(write=True) as connection:
             _RESULTS.create(connection, checkfirst=True)

@@ -13,14 +13,16 @@ SHOWN = 8
 
 def run(study: Study) -> Iterator[Output]:
     trial, default = study.trials[0], study.default
-    first, second = trial.references, [(subject.faces[1], subject.irises[1]) for subject in trial.subjects]
+    first = trial.references
+    second = [(subject.faces[1], subject.irises[1]) for subject in trial.subjects]
     pairs = {method.name: (method.pictures(first), method.pictures(second)) for method in study.thesis()[:2]}
     pairs["veilface, under one record's rotation"] = default.pictures(first), default.pictures(second, records=first)
     pairs["veilface, as two records"] = default.pictures(first), default.pictures(second)
     sheet = {}
     for name, (references, probes) in pairs.items():
         scores = study.matcher.scores(probes, references)
-        own, others = np.ma.masked_invalid(scores.diagonal()), scores[~np.eye(len(scores), dtype=bool)]
+        own = np.ma.masked_invalid(scores.diagonal())
+        others = scores[~np.eye(len(scores), dtype=bool)]
         means = (
             f"{own.mean():.2f} for one subject, {np.ma.masked_invalid(others).mean():.2f} for two"
             if own.count()

@@ -37,12 +37,11 @@ class Bfv:
         parameters.set_plain_modulus(seal.PlainModulus.Batching(4096, 19))
         context = seal.SEALContext(parameters)
         keys = seal.KeyGenerator(context)
-        self._encryptor, self._decryptor = (
-            seal.Encryptor(context, keys.create_public_key()),
-            seal.Decryptor(context, keys.secret_key()),
-        )
+        self._encryptor = seal.Encryptor(context, keys.create_public_key())
+        self._decryptor = seal.Decryptor(context, keys.secret_key())
         self._encoder, self._evaluator = seal.BatchEncoder(context), seal.Evaluator(context)
-        self._relinearisation_keys, self._rotation_keys = keys.create_relin_keys(), keys.create_galois_keys()
+        self._relinearisation_keys = keys.create_relin_keys()
+        self._rotation_keys = keys.create_galois_keys()
 
     def encrypt(self, vector: np.ndarray, batched: bool) -> list[seal.Ciphertext]:
         """One ciphertext for the vector, or one for each number."""
@@ -71,7 +70,8 @@ def costs(dimensions: Sequence[int] = DIMENSIONS) -> Iterator[dict[str, object]]
     for length in dimensions:
         reference, probe = unit(rng.normal(size=(2, length)))
         for batched in (False, True):
-            stored, (encrypted, encrypt_ms) = bfv.encrypt(reference, batched), _timed(bfv.encrypt, probe, batched)
+            stored = bfv.encrypt(reference, batched)
+            (encrypted, encrypt_ms) = _timed(bfv.encrypt, probe, batched)
             score, score_ms = _timed(bfv.score, stored, encrypted, length)
             value, decrypt_ms = _timed(bfv.decrypt, score)
             published_ms, published_kb = PUBLISHED.get((length, batched), ("", ""))
@@ -90,10 +90,8 @@ def costs(dimensions: Sequence[int] = DIMENSIONS) -> Iterator[dict[str, object]]
 
 def _through_a_gallery(references: np.ndarray, probes: np.ndarray, pack: ModelPack) -> np.ndarray:
     """Face and iris scores, probes x references, each from an encrypted search."""
-    scores, usable = (
-        np.full((2, len(probes), len(references)), np.nan),
-        np.flatnonzero(~np.isnan(references).any(axis=1)),
-    )
+    scores = np.full((2, len(probes), len(references)), np.nan)
+    usable = np.flatnonzero(~np.isnan(references).any(axis=1))
     with tempfile.TemporaryDirectory() as scratch:
         folder, key_file = Path(scratch, "gallery"), Path(scratch, "key")
         create(folder, key_file, pack, (Enrolment(str(n), {"left": references[n]}) for n in usable))

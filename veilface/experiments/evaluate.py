@@ -36,10 +36,8 @@ def false_accepts(rule: DecisionRule, traits: Scores, faces: Probes, irises: Pro
     counts = {kind: np.zeros((2, count, count)) for kind in ("strangers", "wrong_iris", "wrong_face")}
     for claimed in range(count):
         face_scores, iris_scores = traits.face[:, claimed], traits.iris[:, claimed]
-        own_faces, own_irises = (
-            face_scores[faces.subjects == claimed],
-            iris_scores[irises.subjects == claimed],
-        )
+        own_faces = face_scores[faces.subjects == claimed]
+        own_irises = iris_scores[irises.subjects == claimed]
         for kind, scores, others in [
             ("strangers", Scores(face_scores[face], iris_scores[iris]), faces.subjects[face]),
             ("wrong_iris", Scores(own_faces[:, None], iris_scores), irises.subjects),
@@ -76,7 +74,9 @@ def evaluate(
         raise ManifestError("Fewer than two subjects could be enrolled. Try `veilface inspect` on their images.")
     faces = encode([s.faces[1:] for s in subjects], pack.face_code, "Probe faces", workers)
     irises = encode([s.irises[1:] for s in subjects], pack.iris_code, "Probe irises", workers)
-    (face, iris), everyone, protector = pairs(faces, irises), np.arange(len(subjects)), enrolment.protector
+    (face, iris) = pairs(faces, irises)
+    everyone = np.arange(len(subjects))
+    protector = enrolment.protector
     probe_subjects = faces.subjects[face]
 
     def paired(traits: Scores) -> Scores:
@@ -93,7 +93,8 @@ def evaluate(
         "face": Comparisons(traits.face, faces.subjects, everyone),
         "iris": Comparisons(traits.iris, irises.subjects, everyone),
     }
-    clear_system, jpeg_system = fused(clear), fused(enrolment.codes(lambda r: protector.read(_as_jpeg(r))))
+    clear_system = fused(clear)
+    jpeg_system = fused(enrolment.codes(lambda r: protector.read(_as_jpeg(r))))
     accepted = pack.rule.accepts(scores)[np.arange(len(face)), probe_subjects]
     tallies = {
         "default_rule": {

@@ -25,7 +25,8 @@ class ExternalMatcher:
         """NaN, with the pair list added to `waiting`, until its scores are there. Files are named by content."""
         probe_names, reference_names = self._export(probes), self._export(references)
         name = digest(*probe_names, "", *reference_names)[:12]
-        pairs_file, scores_file = self.folder / f"pairs-{name}.csv", self.folder / f"scores-{name}.csv"
+        pairs_file = self.folder / f"pairs-{name}.csv"
+        scores_file = self.folder / f"scores-{name}.csv"
         if scores_file.exists():
             found = _read_scores(scores_file)
             try:

@@ -85,7 +85,8 @@ class OpenIris:
 
     def similarities(self, probe: np.ndarray, references: Sequence[np.ndarray | None]) -> np.ndarray:
         """1 less the Hamming distance, at the best shift."""
-        scores, present = np.full(len(references), np.nan), [reference is not None for reference in references]
+        scores = np.full(len(references), np.nan)
+        present = [reference is not None for reference in references]
         scores[present] = self.ask("match", _text(probe), [_text(r) for r in references if r is not None])
         return 1 - scores
 
@@ -112,7 +113,9 @@ class IrisCodeMatcher:
 
     def scores(self, probes: Sequence[Path], references: Sequence[Path], owners: np.ndarray) -> np.ndarray:
         """`owners` gives each probe's own reference, which is always compared."""
-        templates, rng, count = self.templates(references), np.random.default_rng(0), len(references)
+        templates = self.templates(references)
+        rng = np.random.default_rng(0)
+        count = len(references)
         width = min(count, max(2, MOST_PAIRS // len(probes)))
         chosen = np.array([(own + np.r_[0, 1 + rng.permutation(count - 1)[: width - 1]]) % count for own in owners])
         scores = np.full((len(probes), count), np.nan, np.float32)

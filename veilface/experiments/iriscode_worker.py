@@ -35,7 +35,8 @@ def _whole_pipeline(segmenter: str) -> Any:
     config = iris.IRISPipeline.load_config(None)
     if segmenter != "hub":
         algorithm = config["pipeline"][0]["algorithm"]
-        algorithm["class_name"], algorithm["params"]["model_path"] = "iris.MultilabelSegmentation", segmenter
+        algorithm["class_name"] = "iris.MultilabelSegmentation"
+        algorithm["params"]["model_path"] = segmenter
     return iris.IRISPipeline(config)
 
 

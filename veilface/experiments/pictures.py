@@ -34,7 +34,8 @@ class Painter:
     def paint(self, latent: np.ndarray) -> np.ndarray:
         """A generator with a longer input, such as StyleGAN's 512, gets the numbers repeated."""
         shape = [size if isinstance(size, int) else CODE_LENGTH for size in self._network.input.shape[1:]]
-        (black, white), drawn = self._levels, self._network(np.resize(latent, [1, *shape]))[0].transpose(1, 2, 0)
+        (black, white) = self._levels
+        drawn = self._network(np.resize(latent, [1, *shape]))[0].transpose(1, 2, 0)
         picture = Image.fromarray(((drawn - black) * (255 / (white - black))).round().clip(0, 255).astype(np.uint8))
         picture.thumbnail((LARGEST, LARGEST))
         return np.asarray(picture)

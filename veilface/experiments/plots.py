@@ -44,7 +44,8 @@ def det(curves: Mapping[str, Curve]) -> Figure:
 
 def roc(curves: Mapping[str, Curve], title: str, published: Mapping[float, float] | None = None) -> Figure:
     """`published` gives the thesis's TMR at each FMR, in percent."""
-    axes, rates = _axes("False match rate (%)", "True match rate (%)", title), np.geomspace(1e-4, 1, 200)
+    axes = _axes("False match rate (%)", "True match rate (%)", title)
+    rates = np.geomspace(1e-4, 1, 200)
     for (name, curve), style in zip(curves.items(), cycle(STYLES)):
         axes.semilogx(100 * rates, [100 * curve.tmr_at(rate) for rate in rates], label=name, **style)
     if published:
@@ -55,7 +56,8 @@ def roc(curves: Mapping[str, Curve], title: str, published: Mapping[float, float
 
 
 def cmc(ranks: Mapping[str, np.ndarray], gallery_size: int, title: str = "") -> Figure:
-    axes, places = _axes("Rank", "Identification rate (%)", title), np.arange(1, min(gallery_size, 20) + 1)
+    axes = _axes("Rank", "Identification rate (%)", title)
+    places = np.arange(1, min(gallery_size, 20) + 1)
     for (name, own), style in zip(ranks.items(), cycle(STYLES)):
         axes.plot(places, 100 * (own[:, None] <= places).mean(axis=0), marker=".", label=name, **style)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -63,10 +65,8 @@ def cmc(ranks: Mapping[str, np.ndarray], gallery_size: int, title: str = "") -> 
 
 
 def histogram(values: Mapping[str, np.ndarray], xlabel: str, title: str) -> Figure:
-    axes, edges = (
-        _axes(xlabel, "Share of pictures (%)", title),
-        np.histogram_bin_edges(np.hstack([*values.values()]), 30),
-    )
+    axes = _axes(xlabel, "Share of pictures (%)", title)
+    edges = np.histogram_bin_edges(np.hstack([*values.values()]), 30)
     for (name, own), style in zip(values.items(), cycle(STYLES)):
         axes.stairs(100 * np.histogram(own, edges)[0] / max(len(own), 1), edges, label=name, linewidth=1.5, **style)
     return _with_legend(axes)

@@ -14,10 +14,8 @@ PICTURES = 400
 
 
 def run(study: Study) -> Iterator[Output]:
-    brisque, pairs = (
-        Brisque(study.options.brisque_svm, study.cache),
-        [p for trial in study.trials for p in trial.probes],
-    )
+    brisque = Brisque(study.options.brisque_svm, study.cache)
+    pairs = [p for trial in study.trials for p in trial.probes]
     pairs = [pairs[n] for n in np.random.default_rng(study.seed).permutation(len(pairs))[:PICTURES]]
     methods = list[Method]([*study.thesis()[:2], study.default])
     pictures = {method.name: list(map(shown, method.pictures(pairs))) for method in methods}

@@ -15,13 +15,15 @@ PUBLISHED: PublishedByEye = {"left": {1: 49.4, 10: 75.5}, "right": {1: 53.4, 10:
 
 
 def run(study: Study) -> Iterator[Output]:
-    re_paired, figures = [trial.re_paired(study.seed) for trial in study.trials], {"right": "4.21", "left": "4.22"}
+    re_paired = [trial.re_paired(study.seed) for trial in study.trials]
+    figures = {"right": "4.21", "left": "4.22"}
     yield from matching(re_paired, study.thesis(), PUBLISHED, figures, "Re-paired subjects", beside=[study.default])
 
     for trial in study.trials:
         for trait in ("iris", "face"):
             swapped = trial.swapped(trait, study.seed)
-            claimed, what = (np.arange(len(swapped.owners)), swapped.owners), f"Accepted with a stranger's {trait}"
+            claimed = (np.arange(len(swapped.owners)), swapped.owners)
+            what = f"Accepted with a stranger's {trait}"
             for method in study.thesis()[:2]:
                 threshold = measure(method, trial).comparisons.threshold_at(0.01)
                 accepted = method.scores(swapped)[claimed] >= threshold

@@ -67,7 +67,9 @@ def changed_buckets(before: bytes, after: bytes) -> list[str]:
 
 class Ledger:
     def __init__(self, connection: sql.Connection, protector: Protector, bucket_digests: bytes) -> None:
-        self.connection, self.protector, self.digests = connection, protector, bytearray(bucket_digests)
+        self.connection = connection
+        self.protector = protector
+        self.digests = bytearray(bucket_digests)
         self._last_read: tuple[str, dict[str, Entry]] = "", {}
 
     def buckets(self) -> list[str]:
@@ -104,7 +106,8 @@ class Ledger:
     def subjects_in(self, prefix: str) -> Iterator[list[Record]]:
         """The checked records of each subject in a bucket, or of the one with this whole token."""
         entries = {token: entry for token, entry in self.entries(prefix).items() if token.startswith(prefix)}
-        found, query = defaultdict(list), sql.select(*_RECORD_COLUMNS).where(_starts_with(RECORDS.c.token, prefix))
+        found = defaultdict(list)
+        query = sql.select(*_RECORD_COLUMNS).where(_starts_with(RECORDS.c.token, prefix))
         for row in self.connection.execute(query).all():
             found[self.protector.token(row[0])].append(Record(*row))
         for token, records in found.items():

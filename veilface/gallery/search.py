@@ -17,7 +17,8 @@ class SearchIndex:
 
     def __init__(self, rule: DecisionRule) -> None:
         self._rule, self._lock, self._digests = rule, threading.Lock(), NO_BUCKETS
-        self._codes, self._tokens = np.empty((0, CODE_LENGTH), np.float32), np.empty(0, ROW["token"])
+        self._codes = np.empty((0, CODE_LENGTH), np.float32)
+        self._tokens = np.empty(0, ROW["token"])
         self._places: dict[str, np.ndarray] = {}
         self._locked: dict[str, int] = {}
         self._free = _NOWHERE
@@ -34,7 +35,9 @@ class SearchIndex:
         if len(self._free) < len(rows):
             self._grow(len(rows) + len(self._codes) // 100)
         places, self._free = self._free[: len(rows)].copy(), self._free[len(rows) :]
-        self._codes[places], self._tokens[places], self._places[bucket] = rows["code"], rows["token"], places
+        self._codes[places] = rows["code"]
+        self._tokens[places] = rows["token"]
+        self._places[bucket] = places
 
     def shortlist(self, ledger: Ledger, probe: np.ndarray, count: int) -> tuple[list[str], int, int]:
         """The tokens of up to `count` likely subjects, the references searched and the subjects left out."""
@@ -46,7 +49,9 @@ class SearchIndex:
             fused, searched = self._codes @ probe, len(self._codes) - len(self._free)
             fused[self._free] = -np.inf
             best = likeliest(fused, min(2 * count, searched), self._rule.fused_threshold())  # two eyes each, at most
-            codes, tokens, locked = self._codes[best], self._tokens[best], sum(self._locked.values())
+            codes = self._codes[best]
+            tokens = self._tokens[best]
+            locked = sum(self._locked.values())
         scores = compare(probe, codes)
         order = np.argsort(-ranking(scores, self._rule.accepts(scores)))
         return list(dict.fromkeys(tokens[order].astype(str).tolist()))[:count], searched, locked

@@ -78,7 +78,8 @@ def _merge(ledger: Ledger, folder: Path, index: dict[str, Any]) -> list[str]:
     for row in index["records"]:
         rows[ledger.protector.token(row["subject"])].append(row)
     for token, generation in sorted(index["generations"].items()):
-        records, current = [_record(folder, row, generation) for row in rows[token]], ledger.entry(token)
+        records = [_record(folder, row, generation) for row in rows[token]]
+        current = ledger.entry(token)
         for record in records:
             ledger.protector.check(record)
         if generation > current.generation or Entry(generation, fingerprint(records)) == current:

@@ -28,7 +28,9 @@ _HEADER_QUERY = sql.select(*(sql.cast(column, column.type).label(column.name) fo
 
 class Vault:
     def __init__(self, location: Location, key_file: Location | None) -> None:
-        self.location, self._name, in_postgres = location, shown(location), places.is_postgres(location)
+        self.location = location
+        self._name = shown(location)
+        in_postgres = places.is_postgres(location)
         self._database = places.open_database(location)
         try:
             with self._database.transaction() as connection:

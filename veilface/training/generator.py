@@ -58,7 +58,10 @@ def _jittered(pictures: Tensor) -> Tensor:
 
 class GeneratorTraining:
     def __init__(self, dcgan: Dcgan, faces: np.ndarray, matcher: FaceResNet, run: Run) -> None:
-        self.dcgan, self.faces, self.matcher, self.run = dcgan, faces, matcher.requires_grad_(False), run
+        self.dcgan = dcgan
+        self.faces = faces
+        self.matcher = matcher.requires_grad_(False)
+        self.run = run
         run.place(dcgan)
         run.place(matcher)
         batches = np.array_split(faces, len(faces) // BATCH + 1)
@@ -132,7 +135,8 @@ class GeneratorTraining:
 
             wanted = latents[:MATCHER_BATCH] @ matcher_map
             matching = (seen - wanted).square().sum() / wanted.square().sum()
-            fooling, reading = (1 - fake_scores).square().mean(), self._reading_loss(drawn, latents, rng)
+            fooling = (1 - fake_scores).square().mean()
+            reading = self._reading_loss(drawn, latents, rng)
             total = fooling + 1.5 * matching + 5 * reading
             total.backward(inputs=[*generator.parameters(), *self.dcgan.reader.parameters()])
             return {"judging": judging, "fooling": fooling, "matching": matching, "reading": reading}

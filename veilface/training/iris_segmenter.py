@@ -70,7 +70,8 @@ def _scene(eye: LabelledEye, rng: np.random.Generator) -> tuple[np.ndarray, np.n
         radii = np.exp(rng.uniform(np.log(2.1), np.log(16)))
         shift = rng.uniform(-1, 1, 2) * (radii / 2 - 0.8)
     matrix = view(eye.iris.centre + shift * eye.iris.radius, radii * eye.iris.radius, SIZE, rng.normal(0, 8))
-    picture, maps = warp(eye.pixels, matrix, SIZE, cv2.BORDER_REPLICATE), warp(eye.maps, matrix, SIZE)
+    picture = warp(eye.pixels, matrix, SIZE, cv2.BORDER_REPLICATE)
+    maps = warp(eye.maps, matrix, SIZE)
     if rng.random() < 0.35:
         surround = clutter(rng, SIZE) if rng.random() < 0.5 else np.uint8(rng.integers(256))
         picture = np.where(warp(np.ones_like(eye.pixels), matrix, SIZE), picture, surround)

@@ -49,7 +49,8 @@ def _predicted(features: np.ndarray, labels: np.ndarray) -> Figure:
     """Balanced accuracy on one half of the faces, of a classifier that is fitted to the other."""
     model = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, class_weight="balanced"))
     tested = labels[1::2]
-    right, classes = model.fit(features[::2], labels[::2]).predict(features[1::2]) == tested, np.unique(tested)
+    right = model.fit(features[::2], labels[::2]).predict(features[1::2]) == tested
+    classes = np.unique(tested)
 
     def measure(weights: np.ndarray) -> dict[str, float]:
         return {

@@ -35,11 +35,9 @@ class Encrypted(CodeScheme):
 
     def matcher(self, template: np.ndarray, key: RecordKey) -> Matcher:
         """One probe takes the server's steps. For speed, many meet the decrypted reference, and score alike."""
-        cipher, (page,), in_clear = (
-            self._cipher(key),
-            scheme.load([template.tobytes()], 1),
-            super().matcher(template, key),
-        )
+        cipher = self._cipher(key)
+        (page,) = scheme.load([template.tobytes()], 1)
+        in_clear = super().matcher(template, key)
 
         def scores(probes: np.ndarray) -> np.ndarray:
             if len(probes) > 1:

@@ -120,10 +120,8 @@ class FuzzyVault(Scheme):
     def _unlock(self, template: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What each probe decodes to, and whether that is the secret."""
         picked = np.where(_binarised(probes, self.points), *template[:-HASH_BYTES].reshape(2, -1)[::-1])
-        code, secrets = (
-            _reed_solomon(self.points, self.coefficients),
-            np.zeros((len(probes), self.coefficients), np.uint8),
-        )
+        code = _reed_solomon(self.points, self.coefficients)
+        secrets = np.zeros((len(probes), self.coefficients), np.uint8)
         if (near := (picked != self._genuine[bytes(template[-HASH_BYTES:])]).sum(axis=1) <= code.t).any():
             secrets[near] = code.decode(picked[near])
             near[near] = (_hashes(secrets[near]) == template[-HASH_BYTES:]).all(axis=1)

@@ -43,8 +43,12 @@ def _train(pairs: np.ndarray, margin: float, steps: int) -> KeyedNetwork:
     for _ in range(steps):
         # Flipped signs make new people, whose two captures differ as real ones do.
         chosen = torch.from_numpy(pairs[rng.integers(len(pairs), size=BATCH)]) * _signs(rng, BATCH, 1, CODE_LENGTH)
-        (first, second), key, other_key = chosen.unbind(1), _signs(rng, 1, KEY_BITS), _signs(rng, BATCH, KEY_BITS)
-        anchor, mate, rekeyed = network(first, key), network(second, key), network(second, other_key)
+        (first, second) = chosen.unbind(1)
+        key = _signs(rng, 1, KEY_BITS)
+        other_key = _signs(rng, BATCH, KEY_BITS)
+        anchor = network(first, key)
+        mate = network(second, key)
+        rekeyed = network(second, other_key)
         others = torch.cat([(anchor @ mate.T).fill_diagonal_(-1), anchor @ rekeyed.T], dim=1)
         (margin + others.amax(1) - (anchor * mate).sum(1)).relu().mean().backward()
         for optimizer in both:
@@ -57,7 +61,9 @@ class SecureTriplet(Scheme):
     name = "learned (secure triplet loss)"
 
     def __init__(self, steps: int = 300, margin: float = 0.5, network: KeyedNetwork | None = None) -> None:
-        self.steps, self.margin, self._network = steps, margin, network or KeyedNetwork().requires_grad_(False)
+        self.steps = steps
+        self.margin = margin
+        self._network = network or KeyedNetwork().requires_grad_(False)
 
     def candidates(self, pairs: np.ndarray) -> Sequence[Scheme]:
         return [SecureTriplet(self.steps, margin, _train(pairs, margin, self.steps)) for margin in (0.3, 0.6)]

@@ -44,17 +44,18 @@ def measure(scores: np.ndarray, subjects: int, rng: np.random.Generator) -> Link
     every = scores[np.triu_indices(len(scores), 1)]
     # The bins are laid out without the labels, so that shuffled labels get the same ones.
     edges = np.linspace(np.quantile(every, 0.0005), np.quantile(every, 0.9995), BINS + 1)
-    binned, total = (
-        np.digitize(scores, edges[1:-1]).astype(np.uint8),
-        np.bincount(np.digitize(every, edges[1:-1]), minlength=BINS),
-    )
+    binned = np.digitize(scores, edges[1:-1]).astype(np.uint8)
+    total = np.bincount(np.digitize(every, edges[1:-1]), minlength=BINS)
 
     def d_sys_of(members: np.ndarray) -> float:
         mated = np.bincount(binned[members[:, one], members[:, other]].ravel(), minlength=BINS)
         return _d(mated, (total - mated).clip(0))[1]
 
     by_subject = np.array([np.bincount(binned[own[one], own[other]], minlength=BINS) for own in groups])
-    non_mated, observed, shuffled, as_high = total - by_subject.sum(axis=0), d_sys_of(groups), list[float](), 0
+    non_mated = total - by_subject.sum(axis=0)
+    observed = d_sys_of(groups)
+    shuffled = list[float]()
+    as_high = 0
     while len(shuffled) < SHUFFLES and as_high < ENOUGH_AS_HIGH:
         shuffled.append(d_sys_of(rng.permutation(groups.size).reshape(groups.shape)))
         as_high += shuffled[-1] >= observed
@@ -97,7 +98,8 @@ def linkage(target: Target, training: Cohort, least_pairs: int) -> dict[str, dic
     for across, master in [("galleries", None), ("renewals", target.master)]:
         samples = [target.cohort.sample(0 if master else number)[:subjects] for number in range(each)]
         templates = Templates.of(target.scheme, np.concatenate(np.stack(samples, axis=1)), target.rng, master).values
-        features, stored = target.scheme.features(templates), templates.reshape(len(templates), -1).astype(np.float32)
+        features = target.scheme.features(templates)
+        stored = templates.reshape(len(templates), -1).astype(np.float32)
         scores = {
             "its own score": _cosines(features),
             "pixels or bytes": _cosines(stored - stored.mean(axis=0)),

@@ -59,7 +59,9 @@ def _oracles(match: Matcher, threshold: float, typical: float) -> dict[str, Matc
 
 def queries(target: Target, public_codes: np.ndarray) -> dict[str, dict[str, dict[int, Any]]]:
     """By kind of reply, attack and budget: re-identification, and IAMR at FMR 0.1%."""
-    rng, threshold, matchers = target.rng, target.thresholds["0.1%"], target.matchers["same sample"][:MOST_SUBJECTS]
+    rng = target.rng
+    threshold = target.thresholds["0.1%"]
+    matchers = target.matchers["same sample"][:MOST_SUBJECTS]
     typical = float(np.mean([match(public_codes[:BATCH]) for match in matchers]))
     oracles, results = [_oracles(match, threshold, typical) for match in matchers], dict[str, Any]()
     for reply in oracles[0]:

@@ -52,7 +52,8 @@ def _attack(
     target: Target, people: People, images: Reconstruction, labelled: Labelled | None, pairs: int
 ) -> dict[str, Any]:
     scheme, public = target.scheme, people.public_codes
-    with_key, trained = inversion.keyed_inverse(target, public), inversion.trained_inverse(target, public)
+    with_key = inversion.keyed_inverse(target, public)
+    trained = inversion.trained_inverse(target, public)
     inverses = {"gallery": with_key if scheme.keyless else trained, "key": with_key}
     threats: dict[str, Any] = {}
     for threat, invert in inverses.items():

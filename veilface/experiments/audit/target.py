@@ -88,7 +88,9 @@ class Target:
         """Medians, for one template."""
         rows = []
         for code, key in zip(self.cohort.sample(0)[:30, None], self.stored.keys, strict=False):
-            start, template, made = time.perf_counter(), self.scheme.protect(code, key)[0], time.perf_counter()
+            start = time.perf_counter()
+            template = self.scheme.protect(code, key)[0]
+            made = time.perf_counter()
             self.scheme.matcher(template, key)(code)
             rows.append((1000 * (time.perf_counter() - made), 1000 * (made - start), self.scheme.size(template)))
         return dict(zip(("match_ms", "protect_ms", "bytes"), np.median(rows, axis=0).round(3).tolist(), strict=True))

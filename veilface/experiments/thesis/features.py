@@ -57,10 +57,8 @@ class ThesisFeatures:
         self._network = OnnxNetwork(cache.blob(self._key, export))
 
     def of(self, view: str, paths: Sequence[Path]) -> np.ndarray:
-        task, kind = (
-            partial(_features, self._network, self._pack.extractor, view),
-            digest(self._key, self._pack.digest, view),
-        )
+        task = partial(_features, self._network, self._pack.extractor, view)
+        kind = digest(self._key, self._pack.digest, view)
         return stacked(self._cache.map(kind, task, paths, f"ImageNet features: {view}"), LENGTH)
 
     def reduced(self, view: str, paths: Sequence[Path], training: Sequence[Path] | None) -> np.ndarray:

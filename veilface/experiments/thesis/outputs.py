@@ -114,6 +114,7 @@ def matching(
 
 def samples(study: Study, number: str, generator: str, title: str) -> Plot:
     """What each method would store for the first ten subjects."""
-    pairs, methods = study.trials[0].references[:10], list[Method]([*study.thesis(generator)[:2], study.default])
+    pairs = study.trials[0].references[:10]
+    methods = list[Method]([*study.thesis(generator)[:2], study.default])
     rows = {method.name: [("", shown(picture)) for picture in method.pictures(pairs)] for method in methods}
     return Plot(number, f"{title}. Each column is one subject.", plots.pictures(rows, title))

@@ -46,7 +46,8 @@ def chosen(only: Sequence[str]) -> list[Experiment]:
 
 def _row(study: Study, experiment: Experiment, measured: Measured) -> dict[str, Any]:
     """Intervals resample the subjects, with each threshold held where all of them put it."""
-    system, rates = measured.comparisons, report.RATES["4.1" if experiment.table == "4.1" else "4.2"]
+    system = measured.comparisons
+    rates = report.RATES["4.1" if experiment.table == "4.1" else "4.2"]
     tallies = {f"{rate:g}": system.accepted_at(system.threshold_at(rate / 100)) for rate in rates}
     subjects = range(len(next(iter(tallies.values())).events))
     file = re.sub(r"[^a-z0-9]+", "-", f"exp {experiment.number:02} {measured.data} {measured.method}".lower()).strip(
@@ -105,7 +106,8 @@ def _start(study: Study) -> dict[str, Any]:
     files += study.options.generators.values()
     content = digest(study.pack.digest, repr(study.data.subjects), *map(study.cache.key_of, files))
     options = json.loads(json.dumps(asdict(study.options), default=str))
-    run, file = {"options": options, "content": content, "versions": versions()}, study.out / "run.json"
+    run = {"options": options, "content": content, "versions": versions()}
+    file = study.out / "run.json"
     if file.exists() and json.loads(file.read_text()) != run:
         for stale in [*study.out.glob("fig-4.*.p??"), *study.out.glob("scores/exp-*")]:
             stale.unlink()

@@ -48,9 +48,14 @@ class Study:
     def __init__(
         self, data: DataSet, out: Path, options: Options, second: Sequence[Sample] = (), workers: Workers = LOCAL
     ) -> None:
-        self.data, self.second, self.out, self.options, self.seed = data, second, out, options, options.seed
+        self.data = data
+        self.second = second
+        self.out = out
+        self.options = options
+        self.seed = options.seed
         self.pack, self.cache = ModelPack(options.pack), Cache(out, workers)
-        self.external, self.default = ExternalMatcher(out / "external", self.cache), DefaultMethod(self)
+        self.external = ExternalMatcher(out / "external", self.cache)
+        self.default = DefaultMethod(self)
         rng = np.random.default_rng(self.seed)
         self.training_faces, self.training_eyes = (
             data.training_images(t, TRAINING_IMAGES, rng) for t in ("face", "iris")
@@ -75,7 +80,8 @@ class Study:
         return [ThesisMethod(self, generator, view, shared, pca) for shared in (False, True) for view in IRIS_VIEWS]
 
     def portraits(self, paths: Sequence[Path], size: int = SURROGATE_SIZE) -> list[np.ndarray | None]:
-        task, kind = partial(self.pack.extractor.portrait, size=size), digest("portrait", self.pack.digest, size)
+        task = partial(self.pack.extractor.portrait, size=size)
+        kind = digest("portrait", self.pack.digest, size)
         found = self.cache.map(kind, task, paths, "Aligning faces", np.uint8)
         return [None if pixels is None else pixels.reshape(size, size, 3) for pixels in found]
 

@@ -13,6 +13,7 @@ from interfaces import Client, service, upload
 from veilface import Gallery
 from veilface.workers import CORES
 
+CLIENTS = 32
 Call = Callable[[str, str], object]  # takes a verb and a subject
 
 
@@ -54,8 +55,10 @@ if __name__ == "__main__":
                     verb, (kind, body.replace(b"<subject>", name.encode(), 1))
                 ).get("match")
 
-            served, enrolled = hold(32, 60, over_http, "http")
+            served, enrolled = hold(CLIENTS, 60, over_http, "http")
         library = (before + hold(CORES + 1, 12, in_process, "after")[0]) / 2
-        row("The library, before and after", f"{library:.1f} requests a second")
-        row("The service, with no error", f"{served:.1f} requests a second, {served / library:.0%} of the library's")
+        crowded, _ = hold(CLIENTS, 12, in_process, "crowded")
+        row(f"The library on {CORES + 1} threads, before and after", f"{library:.1f} requests a second")
+        row(f"The library on {CLIENTS} threads", f"{crowded:.1f} requests a second")
+        row("The service, with no error", f"{served:.1f} requests a second, {served / library:.0%} of the first")
         row("Acknowledged enrolments", f"{len(enrolled)}, of which {len(enrolled - set(gallery.subjects()))} lost")

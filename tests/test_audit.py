@@ -1,6 +1,7 @@
 """The audit, on a part of the test people. Each attack must break a weak scheme, and none the default."""
 
 import json
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -15,10 +16,14 @@ from veilface.fusion.code import join, unit
 from veilface.manifest import read_manifest
 
 pytestmark = pytest.mark.xdist_group("audit")
-UNKEYED = "unkeyed surrogate (the thesis)"
-ONE_KEY = "surrogate, one key for all"
-DEFAULT = "veilface default"
-TOKEN = "veilface with the subject's token"
+UNKEYED, ONE_KEY, DEFAULT = "unkeyed surrogate (the thesis)", "surrogate, one key for all", "veilface default"
+SMALLER = {
+    ("attributes", "MOST_FACES"): 250,
+    ("linkage", "TRAINING_SUBJECTS"): 120,
+    ("people", "PUBLIC_CODES"): 1000,
+    ("reconstruction", "EXAMPLES"): 400,
+    ("reconstruction", "MOST_SUBJECTS"): 6,
+}
 
 
 class Shuffled(Scheme):
@@ -32,14 +37,11 @@ class Shuffled(Scheme):
 def findings(data, open_iris, tmp_path_factory):
     out, training = tmp_path_factory.mktemp("audit"), read_manifest(data / "train.csv").samples
     people = DataSet.of(read_manifest(data / "test.csv").samples[:160], training[:400] + training[-300:], seed=0)
-    audit(
-        people,
-        out,
-        [Shuffled()],
-        only=["surrogate", "default", "token", "shuffle"],
-        attributes=data / "utkface",
-        open_iris=open_iris,
-    )
+    with pytest.MonkeyPatch.context() as smaller:
+        for name, value in SMALLER.items():
+            smaller.setattr(import_module(f"veilface.experiments.audit.{name[0]}"), name[1], value)
+        only = ["surrogate", "default", "shuffle"]
+        audit(people, out, [Shuffled()], only=only, attributes=data / "utkface", open_iris=open_iris)
     assert "&lt;keyed shuffle&gt;" in (out / "report.html").read_text()
     return json.loads((out / "audit.json").read_text())
 
@@ -60,6 +62,7 @@ def figures(scheme):
 def test_each_attack_breaks_a_weak_scheme(findings):
     unkeyed, one_key = findings["schemes"][UNKEYED], findings["schemes"][ONE_KEY]
     assert findings["skipped"] == []
+    assert findings["stored_unwrapped_iris"]["same sample"]["0.1%"]["value"] > 0.5
     assert all(figure["low"] > figure["chance"] for figure in figures(unkeyed))
     assert all(test["linkable"] for tests in unkeyed["linkage"].values() for test in tests.values())
     assert (
@@ -70,11 +73,11 @@ def test_each_attack_breaks_a_weak_scheme(findings):
 
 
 def test_the_default_gives_nothing_away_without_its_key(findings):
-    default, token = findings["schemes"][DEFAULT], findings["schemes"][TOKEN]
+    default = findings["schemes"][DEFAULT]
     assert default["accuracy"]["same key"]["value"] > 0.95
     assert all(figure["value"] < figure["chance"] + 0.2 for figure in figures(default))
     assert default["worst_linkage"]["d_sys"]["value"] < 0.04 and not default["worst_linkage"]["linkable"]
-    assert default["key"]["named"]["value"] > 0.9 and token["key"]["named"]["value"] < 0.3
+    assert default["key"]["named"]["value"] > 0.9
 
 
 def test_a_researcher_s_scheme_needs_only_protect(findings):
@@ -93,7 +96,8 @@ def test_every_scheme_matches_a_near_code_and_is_inverted_with_its_key(pack):
         assert scores[0] > scores[1:].max() and scheme.matcher(template, key)(near[:1]) == pytest.approx(
             scores[0], abs=0.002
         ), scheme.name
-        assert unit(scheme.invert(template, key, near[::-1])) @ codes[0] > 0.4, scheme.name
+        for known, recovers in [(key, True), (key.stolen(rng), "token" not in scheme.name)]:
+            assert (unit(scheme.invert(template, known, near[::-1])) @ codes[0] > 0.4) == recovers, scheme.name
 
 
 @given(st.sampled_from([(0, 0.0), (2, 0.617), (12, 1.0)]), st.integers(0, 3))

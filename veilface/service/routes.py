@@ -49,7 +49,7 @@ def _noted(request: Request, subject: str) -> str:
 
 
 def add_routes(matching: APIRouter, managing: APIRouter, gallery: Gallery, limiter: Limiter) -> None:
-    turns = anyio.CapacityLimiter(2 * CORES)  # some wait for the disk; more would only cost memory
+    turns = anyio.CapacityLimiter(max(CORES, 2))  # more threads only fight over the GIL
 
     async def run(work: Callable[[], Result]) -> Result:
         return await anyio.to_thread.run_sync(work, limiter=turns)

@@ -14,6 +14,7 @@ A_DAY = SUBJECT_LIMITS[-1].failures  # what the service allows against one subje
 BUDGETS = (10, A_DAY, 50, 100, 200, 500, 1000)
 MOST_SUBJECTS = 50
 BATCH = 10
+OPERATING_POINT = "0.01%"  # the default rule's limit for a stranger, so the most that the service would accept
 LEVELS = 4  # of a quantised score, from a stranger's mean to the threshold
 
 # From an oracle and a starting stock of other people's codes, to the best guess after each budget.
@@ -58,9 +59,9 @@ def _oracles(match: Matcher, threshold: float, typical: float) -> dict[str, Matc
 
 
 def queries(target: Target, public_codes: np.ndarray) -> dict[str, dict[str, dict[int, Any]]]:
-    """By kind of reply, attack and budget: re-identification, and IAMR at FMR 0.1%."""
+    """By kind of reply, attack and budget: re-identification, and IAMR at the operating point."""
     rng = target.rng
-    threshold = target.thresholds["0.1%"]
+    threshold = target.thresholds[OPERATING_POINT]
     matchers = target.matchers["same sample"][:MOST_SUBJECTS]
     typical = float(np.mean([match(public_codes[:BATCH]) for match in matchers]))
     oracles, results = [_oracles(match, threshold, typical) for match in matchers], dict[str, Any]()
@@ -72,6 +73,6 @@ def queries(target: Target, public_codes: np.ndarray) -> dict[str, dict[str, dic
                 passed = np.array(
                     [match(code[None])[0] >= threshold for match, code in zip(matchers, codes, strict=True)]
                 )
-                blind = 1 - (1 - FMRS["0.1%"]) ** budget  # that many strangers would pass as often
+                blind = 1 - (1 - FMRS[OPERATING_POINT]) ** budget  # that many strangers would pass as often
                 by_budget[budget] = {"named": target.named(codes), "iamr": share(passed, blind)}
     return results

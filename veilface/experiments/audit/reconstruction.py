@@ -68,6 +68,7 @@ class Reconstruction:
         self._texture = Inverse(lambda texture: pack.texture_code(_scaled(texture)), np.array(turned))
         latents = unit(rng.normal(size=(EXAMPLES, CODE_LENGTH)))
         self._latent = Inverse(lambda latent: pack.face_code(self._painter.paint(unit(latent))), latents)
+        self.iris_control: dict[str, dict[str, Figure]] = {}
         self._others: dict[str, Callable[[np.ndarray, list[np.ndarray]], dict[str, dict[str, Figure]]]] = {}
         self._subjects, self.skipped = people.targets.subjects[:200], list[str]()
 
@@ -113,6 +114,9 @@ class Reconstruction:
             found = _each(lambda eye: matcher.open_iris.encode(eye, self._found), eyes)
             return judge(list(matcher.compare(found, references[: len(found)]).T))
 
+        # The weak scheme for this attack: the unwrapped iris itself, stored with no protection.
+        strips = [self._pack.extractor.strip(load_eye(path)).texture() for path in first[:MOST_SUBJECTS]]
+        self.iris_control = attack(np.empty(0), [self._paint_iris(_scaled(strip)) for strip in strips])
         return attack
 
 

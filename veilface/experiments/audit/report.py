@@ -46,7 +46,7 @@ def _draw(schemes: dict[str, Any], out: Path) -> None:
         for reply, attacks in schemes.get(SHOWN_QUERIES, next(iter(schemes.values())))["queries"].items()
         for attack, by_budget in attacks.items()
     }
-    plots.lines(curves, "Queries", "Subjects broken, at FMR 0.1% (%)", log_x=True).savefig(out / "queries.png")
+    plots.lines(curves, "Queries", "Subjects broken, at FMR 0.01% (%)", log_x=True).savefig(out / "queries.png")
 
 
 def write(findings: dict[str, Any], out: Path) -> dict[str, Any]:

@@ -129,6 +129,7 @@ def audit(
         "pack_digest": models.digest,
         "versions": versions(),
         "schemes": results,
+        "stored_unwrapped_iris": images.iris_control,
         "false_accept_bits": guessing.false_accept_bits(people.targets, models.rule),
         "passphrases": guessing.dictionary_attack(*((4, 25) if count > 20 else (1, 5)), rng),
     }

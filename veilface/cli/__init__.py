@@ -14,7 +14,7 @@ EXTRA_OF_MODULE = {
     **dict.fromkeys(["torch", "torchvision", "onnx", "dlib"], "train"),
     **dict.fromkeys(["sklearn", "scipy", "galois", "zxcvbn"], "audit"),
     **dict.fromkeys(["seal", "msgspec", "httpx"], "encrypted"),
-    **dict.fromkeys(["fastapi", "starlette", "uvicorn"], "serve"),
+    **dict.fromkeys(["anyio", "fastapi", "pydantic", "starlette", "uvicorn"], "serve"),
     "psycopg": "postgres",
     "ray": "ray",
 }

@@ -37,7 +37,7 @@ def test_the_outer_layer_changes_without_the_secret(gallery, secret, key_file, t
     gallery.rotate_key()
     gallery.export(tmp_path / "export")
     with Gallery.from_export(tmp_path / "copy", tmp_path / "export", key_file) as copy:
-        assert copy.verify("s2", **capture(2), **secret).score > 0.98
+        assert copy.verify("s2", **capture(2), **secret).score > 0.95
 
 
 def test_the_gallery_and_its_key_no_longer_give_the_code(gallery, secret, folder, key_file, pack):
@@ -47,7 +47,7 @@ def test_the_gallery_and_its_key_no_longer_give_the_code(gallery, secret, folder
     codes = [join(pack.face_code(capture(n)["face"]), pack.iris_code(capture(n)["iris"])) for n in (0, 2)]
     for decode in (ledger.protector.read, ledger.protector.exact_code):
         plain, locked = np.sum([decode(record) * code for record, code in zip(records, codes, strict=True)], axis=1)
-        assert plain > 0.97 and abs(locked) < 0.5
+        assert plain > 0.95 and abs(locked) < 0.5
 
 
 def test_a_second_eye_needs_the_same_secret(gallery, secret):

@@ -1,5 +1,6 @@
 """dlib's public-domain face models: the teacher in training, and an outside matcher in experiments."""
 
+from collections import deque
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -26,7 +27,7 @@ class DlibFaces:
     """The HOG detector, the 5-point landmark model and the recogniser."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self._detector = dlib.get_frontal_face_detector()
+        self._idle_detectors = deque([dlib.get_frontal_face_detector()])
         self._predictor = dlib.shape_predictor(str(model_file(LANDMARKS, folder)))
         self._recogniser = dlib.face_recognition_model_v1(str(model_file(RECOGNISER, folder)))
 
@@ -51,7 +52,14 @@ class DlibFaces:
         return dlib.get_face_chip(pixels, shapes[0]) if shapes else None
 
     def _shapes(self, pixels: np.ndarray, upsample: int) -> list[dlib.full_object_detection]:
-        return self._central_first(pixels, self._detector(pixels, upsample))
+        # A detector releases the GIL and keeps its working state, so no two threads may share one.
+        try:
+            detector = self._idle_detectors.pop()
+        except IndexError:
+            detector = dlib.get_frontal_face_detector()
+        boxes = detector(pixels, upsample)
+        self._idle_detectors.append(detector)
+        return self._central_first(pixels, boxes)
 
     def _central_first(self, pixels: np.ndarray, boxes: list[dlib.rectangle]) -> list[dlib.full_object_detection]:
         centre = np.array(pixels.shape[1::-1]) / 2

@@ -13,7 +13,7 @@ demo: .venv/base-installed
 	$(BIN)/veilface demo
 
 test: .venv/dev-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

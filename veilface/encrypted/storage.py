@@ -10,16 +10,11 @@ from veilface.encrypted import scheme
 from veilface.encrypted.messages import Directory, Slots, Unit
 from veilface.encrypted.scheme import BLOCK, LAYOUTS
 from veilface.errors import GalleryError
+from veilface.gallery.tables import header_table
 
 TABLES = sql.MetaData()
-HEADER = sql.Table(
-    "header",
+HEADER = header_table(
     TABLES,
-    Column("format", Integer, nullable=False),
-    Column("gallery_id", Text, nullable=False),
-    Column("pack_digest", Text, nullable=False),
-    Column("key_id", Text, nullable=False),
-    Column("tag", LargeBinary, nullable=False),
     Column("revision", Integer, nullable=False, default=0),
     Column("used", Integer, nullable=False, default=0),
     Column("end", Integer, nullable=False, default=0),

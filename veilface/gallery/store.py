@@ -48,7 +48,6 @@ class Shortlist:
 
 
 class Store(Protocol):
-    id: str
     keyring: Keyring
     pack: ModelPack
 

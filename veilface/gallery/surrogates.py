@@ -39,7 +39,7 @@ def _record(ledger: Ledger, subject: str, eye: str | None) -> Record:
 
 class SurrogateStore:
     def __init__(self, vault: Vault) -> None:
-        self.vault, self.id, self.keyring, self.pack = vault, vault.id, vault.keyring, vault.pack
+        self.vault, self.keyring, self.pack = vault, vault.keyring, vault.pack
         self._index = SearchIndex(vault.pack.rule)
 
     def enroll(self, enrolments: Sequence[Enrolment]) -> None:

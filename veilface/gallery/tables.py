@@ -6,17 +6,23 @@ from sqlalchemy import Column, Integer, LargeBinary, Text
 # Buckets are ranges of tokens, so tokens must sort by their bytes.
 Token = Text().with_variant(Text(collation="C"), "postgresql")
 
+
+def header_table(tables: sql.MetaData, *own_columns: Column) -> sql.Table:
+    """Every kind of gallery begins its header alike."""
+    return sql.Table(
+        "header",
+        tables,
+        Column("format", Integer, nullable=False),
+        Column("gallery_id", Text, nullable=False),
+        Column("pack_digest", Text, nullable=False),
+        Column("key_id", Text, nullable=False),
+        Column("tag", LargeBinary, nullable=False),
+        *own_columns,
+    )
+
+
 TABLES = sql.MetaData()
-HEADER = sql.Table(
-    "header",
-    TABLES,
-    Column("format", Integer, nullable=False),
-    Column("gallery_id", Text, nullable=False),
-    Column("pack_digest", Text, nullable=False),
-    Column("key_id", Text, nullable=False),
-    Column("tag", LargeBinary, nullable=False),
-    Column("bucket_digests", LargeBinary, nullable=False),
-)
+HEADER = header_table(TABLES, Column("bucket_digests", LargeBinary, nullable=False))
 LEDGER = sql.Table(
     "ledger",
     TABLES,

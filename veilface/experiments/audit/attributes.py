@@ -63,9 +63,10 @@ def _predicted(features: np.ndarray, labels: np.ndarray) -> Figure:
 def leakage(target: Target, faces: Labelled, with_key: Inverse) -> dict[str, dict[str, Figure]]:
     stored, features = target.enrol(faces.codes), target.scheme.features
     renewals = [features(target.enrol(faces.codes).values) for _ in range(MOST_TEMPLATES - 1)]
+    first = features(stored.values)
     views = {
-        "one template": features(stored.values),
-        f"{MOST_TEMPLATES} renewals": np.mean([features(stored.values), *renewals], axis=0),
+        "one template": first,
+        f"{MOST_TEMPLATES} renewals": np.mean([first, *renewals], axis=0),
     }
     if not target.scheme.keyless:
         views["with the key"] = as_codes(with_key(stored))

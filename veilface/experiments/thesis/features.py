@@ -36,9 +36,10 @@ def _weights_file(folder: Path | None) -> Path:
 def _features(network: OnnxNetwork, extractor: Extractor, view: str, path: Path) -> np.ndarray:
     if view == "face":
         return run_on(network, extractor.portrait(path, SIZE))
-    grey = load_eye(path).pixels
+    eye = load_eye(path)
+    grey = eye.pixels
     if view == "unwrapped":
-        strip = extractor.strip(load_eye(path))
+        strip = extractor.strip(eye)
         grey = np.where(strip.mask, strip.brightness, strip.brightness[strip.mask].mean())
     return run_on(network, np.dstack([cv2.resize(grey, (SIZE, SIZE), interpolation=cv2.INTER_AREA)] * 3))
 

@@ -17,6 +17,7 @@ from veilface.experiments.page import versions
 from veilface.experiments.thesis import report
 from veilface.experiments.thesis.outputs import Experiment, Fact, Measured, Output, Plot, Skipped
 from veilface.experiments.thesis.study import Study
+from veilface.files import replace_file
 
 NAMES = (
     "baselines",
@@ -124,8 +125,7 @@ def reproduce(study: Study, experiments: Sequence[Experiment], say: Callable[[st
         say(f"Experiment {experiment.number}: {experiment.question}")
         (file := kept / f"{experiment.number:02}.json").unlink(missing_ok=True)
         section = _run(study, experiment)
-        file.with_suffix(".partial").write_text(json.dumps(section))
-        file.with_suffix(".partial").replace(file)
+        replace_file(file, json.dumps(section).encode())
         for skipped in section["skipped"]:
             say("  Skipped. {what}: {why}".format(**skipped))
     report.write(study, [json.loads(file.read_text()) for file in sorted(kept.glob("*.json"))], run)

@@ -10,13 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from veilface.experiments.datasets import Subject
-from veilface.experiments.metrics import with_intervals
-from veilface.experiments.protocol import subjects_of
+from veilface.experiments.evaluation.metrics import with_intervals
+from veilface.experiments.evaluation.protocol import subjects_of
 from veilface.fusion.code import join
 from veilface.manifest import read_manifest
-from veilface.pack import DEFAULT_PACK
+from veilface.packs.pack import DEFAULT_PACK
 
-DATA = Path(os.environ.get("VEILFACE_DATA", Path(__file__).parent.parent.parent / "shared" / "data"))
+DATA = Path(
+    os.environ.get("VEILFACE_DATA", Path(__file__).parent.parent.parent / "shared" / "data")
+)
 
 
 def pack_and_subjects(description: str | None) -> tuple[Path, list[Subject]]:
@@ -50,7 +52,9 @@ def row(name: str, text: str) -> None:
     print(f"{name:<64}{text}", flush=True)
 
 
-def show(measure: Callable[[np.ndarray], dict[str, float]], people: Sequence[object], unit: float = 100) -> None:
+def show(
+    measure: Callable[[np.ndarray], dict[str, float]], people: Sequence[object], unit: float = 100
+) -> None:
     """Print each figure, in percent by default, with its 95% interval."""
     for name, figure in with_intervals(measure, people).items():
         value, low, high = (unit * figure[part] for part in ("value", "low", "high"))

@@ -12,20 +12,22 @@ import seal
 import tenseal
 from common import milliseconds, peak_megabytes, random_codes
 
-from veilface.encrypted import scheme
-from veilface.encrypted.client import EncryptedStore
-from veilface.encrypted.creation import create
-from veilface.encrypted.server import Server
 from veilface.experiments.encryption import Bfv
 from veilface.fusion.decision import compare
-from veilface.gallery.store import Enrolment
-from veilface.pack import ModelPack
+from veilface.gallery.stores.encrypted import scheme
+from veilface.gallery.stores.encrypted.client import EncryptedStore
+from veilface.gallery.stores.encrypted.creation import create
+from veilface.gallery.stores.encrypted.server import Server
+from veilface.gallery.stores.store import Enrolment
+from veilface.packs.pack import ModelPack
 
 
 def one_to_one() -> dict[str, float]:
     """Encrypt, score, decrypt. Ours also serialises both ways and masks the reply; the baselines do neither."""
     (reference, probe), cipher, bfv = random_codes(2), scheme.Cipher(scheme.new_secret_key()), Bfv()
-    stored = cipher.pack(scheme.PAGE, scheme.stored_form(np.tile(reference, (scheme.PAGE.capacity, 1))))
+    stored = cipher.pack(
+        scheme.PAGE, scheme.stored_form(np.tile(reference, (scheme.PAGE.capacity, 1)))
+    )
 
     def ours() -> None:
         page, encrypted = scheme.load([*stored, cipher.page_probe(probe)], 2)
@@ -38,8 +40,12 @@ def one_to_one() -> dict[str, float]:
     return {
         "verify_ms": milliseconds(ours, 300),
         "reference_bytes": len(stored[0]),
-        "batched_bfv_ms": milliseconds(lambda: bfv.decrypt(bfv.score(bfv.encrypt(probe, True), batched, 100)), 50),
-        "tenseal_ms": milliseconds(lambda: tenseal.ckks_vector(context, probe).dot(vector).decrypt(), 20),
+        "batched_bfv_ms": milliseconds(
+            lambda: bfv.decrypt(bfv.score(bfv.encrypt(probe, True), batched, 100)), 50
+        ),
+        "tenseal_ms": milliseconds(
+            lambda: tenseal.ckks_vector(context, probe).dot(vector).decrypt(), 20
+        ),
     }
 
 
@@ -55,10 +61,15 @@ def plain_loop_milliseconds(size: int) -> float:
     encryptor = seal.Encryptor(context, key)
     decryptor = seal.Decryptor(context, key)
     codes = random_codes(2048).astype(float)
-    block = [encryptor.encrypt_symmetric(encoder.encode(column.copy(), 2.0**29)) for column in codes.T]
+    block = [
+        encryptor.encrypt_symmetric(encoder.encode(column.copy(), 2.0**29)) for column in codes.T
+    ]
 
     def search() -> None:
-        probe = [encryptor.encrypt_symmetric(encoder.encode(float(number), 2.0**29)) for number in codes[0]]
+        probe = [
+            encryptor.encrypt_symmetric(encoder.encode(float(number), 2.0**29))
+            for number in codes[0]
+        ]
         for _ in range(0, size, 2048):
             total = evaluator.multiply(block[0], probe[0])
             for stored, number in zip(block[1:], probe[1:], strict=True):
@@ -73,19 +84,33 @@ def one_to_many(size: int) -> dict[str, float]:
     codes, added = random_codes(size), count()
     with tempfile.TemporaryDirectory() as scratch:
         folder, key_file = Path(scratch, "gallery"), Path(scratch, "key")
-        create(folder, key_file, ModelPack(), (Enrolment(f"s{n}", {"left": code}) for n, code in enumerate(codes)))
+        create(
+            folder,
+            key_file,
+            ModelPack(),
+            (Enrolment(f"s{n}", {"left": code}) for n, code in enumerate(codes)),
+        )
         with closing(EncryptedStore(Server(folder), key_file)) as store:
             figures = {"first_search_ms": milliseconds(lambda: store.search(codes[0], 5), 1)}
             found = store.search(codes[-1], 5).scores
             assert next(iter(found)) == f"s{size - 1}"
-            errors = [own.fused - compare(codes[-1], codes[int(name[1:])]).fused for name, (own,) in found.items()]
+            errors = [
+                own.fused - compare(codes[-1], codes[int(name[1:])]).fused
+                for name, (own,) in found.items()
+            ]
             figures |= {
                 "search_ms": milliseconds(lambda: store.search(codes[1], 5), 5),
                 "largest_error": float(np.abs(errors).max()),
-                "verify_through_the_server_ms": milliseconds(lambda: store.scores("s7", codes[7]), 100),
-                "add_one_ms": milliseconds(lambda: store.enroll([Enrolment(f"t{next(added)}", {"left": codes[0]})]), 9),
+                "verify_through_the_server_ms": milliseconds(
+                    lambda: store.scores("s7", codes[7]), 100
+                ),
+                "add_one_ms": milliseconds(
+                    lambda: store.enroll([Enrolment(f"t{next(added)}", {"left": codes[0]})]), 9
+                ),
                 "remove_one_ms": milliseconds(lambda: store.remove(f"s{next(added)}"), 5),
-                "search_bytes_a_template": sum(map(len, scheme.Cipher(scheme.new_secret_key()).block_probe(codes[0])))
+                "search_bytes_a_template": sum(
+                    map(len, scheme.Cipher(scheme.new_secret_key()).block_probe(codes[0]))
+                )
                 / scheme.BLOCK.capacity,
                 "disk_bytes_a_template": (folder / "encrypted.sqlite").stat().st_size / size,
                 "main_process_megabytes": peak_megabytes(),

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from common import DATA, pack_and_subjects, show
 
-from veilface.experiments.metrics import Comparisons, Tally
-from veilface.experiments.protocol import Probes, encode
+from veilface.experiments.evaluation.metrics import Comparisons, Tally
+from veilface.experiments.evaluation.protocol import Probes, encode
 from veilface.manifest import images_in
-from veilface.pack import ModelPack
+from veilface.packs.pack import ModelPack
 from veilface.training.data import is_held_out
 
 SEXES = ("male", "female")
@@ -26,7 +26,10 @@ def orl(pack: ModelPack) -> None:
     probes = encode_faces(pack, [p[1:] for p in people])
     system = Comparisons(probes.codes @ references.codes.T, probes.subjects, references.subjects)
     print(f"ORL: {len(references.refusals + probes.refusals)} of {sum(map(len, people))} refused")
-    show(lambda weights: {"ORL: TMR at FMR 1%": system.curve(weights).tmr_at(0.01)}, range(len(people)))
+    show(
+        lambda weights: {"ORL: TMR at FMR 1%": system.curve(weights).tmr_at(0.01)},
+        range(len(people)),
+    )
 
 
 def utkface_group(name: str, codes: np.ndarray, threshold: np.ndarray) -> None:
@@ -38,7 +41,10 @@ def utkface_group(name: str, codes: np.ndarray, threshold: np.ndarray) -> None:
         "FMR within the group at the face threshold": Tally((scores >= threshold) & tried, tried),
     }
     label = f"{name} ({len(codes)} photos)"
-    show(lambda weights: {f"{label}: {what}": t.rate(weights) for what, t in tallies.items()}, range(len(codes)))
+    show(
+        lambda weights: {f"{label}: {what}": t.rate(weights) for what, t in tallies.items()},
+        range(len(codes)),
+    )
 
 
 def utkface(pack: ModelPack) -> None:
@@ -46,7 +52,12 @@ def utkface(pack: ModelPack) -> None:
     groups = defaultdict(list)
     for path, code in zip(paths, encode_faces(pack, [paths]).codes, strict=True):
         age, sex, group = map(int, path.name.split("_")[:3])
-        for name in ("all", SEXES[sex], GROUPS[group], "under 35" if age < 35 else "35-59" if age < 60 else "60+"):
+        for name in (
+            "all",
+            SEXES[sex],
+            GROUPS[group],
+            "under 35" if age < 35 else "35-59" if age < 60 else "60+",
+        ):
             groups[name].append(code)
     for name in ("all", *SEXES, *GROUPS, "under 35", "35-59", "60+"):
         utkface_group(name, np.array(groups[name]), pack.rule.face_threshold())

@@ -22,7 +22,9 @@ main()"""
 def command(*arguments: object) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
     start = time.perf_counter()
-    finished = subprocess.run([sys.executable, "-c", _MEASURED, *map(str, arguments)], capture_output=True, text=True)
+    finished = subprocess.run(
+        [sys.executable, "-c", _MEASURED, *map(str, arguments)], capture_output=True, text=True
+    )
     assert finished.returncode == 0, finished.stderr
     return time.perf_counter() - start, int(finished.stderr.split()[-1]) / 1000
 
@@ -35,7 +37,10 @@ class Client:
 
     def post(self, verb: str, upload: tuple[str, bytes]) -> dict:
         self._connection.request(
-            "POST", f"/{verb}", upload[1], {"Content-Type": upload[0], "Authorization": f"Bearer {self._token}"}
+            "POST",
+            f"/{verb}",
+            upload[1],
+            {"Content-Type": upload[0], "Authorization": f"Bearer {self._token}"},
         )
         response = self._connection.getresponse()
         reply = json.load(response)
@@ -45,7 +50,10 @@ class Client:
 
 def upload(subject: str, face: Path, iris: Path) -> tuple[str, bytes]:
     request = httpx.Request(
-        "POST", "/", data={"subject": subject}, files={"face": face.read_bytes(), "iris": iris.read_bytes()}
+        "POST",
+        "/",
+        data={"subject": subject},
+        files={"face": face.read_bytes(), "iris": iris.read_bytes()},
     )
     return request.headers["Content-Type"], request.read()
 
@@ -53,7 +61,14 @@ def upload(subject: str, face: Path, iris: Path) -> tuple[str, bytes]:
 @contextmanager
 def service(folder: Path, key_file: Path) -> Iterator[tuple[str, str]]:
     """Its address on loopback, and a token."""
-    files = ["--key-file", key_file, "--access-file", f"{folder}.access", "--audit-log", f"{folder}.log"]
+    files = [
+        "--key-file",
+        key_file,
+        "--access-file",
+        f"{folder}.access",
+        "--audit-log",
+        f"{folder}.log",
+    ]
     line = [sys.executable, "-m", "veilface", "serve", folder, "--port", "0", *files]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -7,12 +7,12 @@ import numpy as np
 from common import pack_and_subjects, show
 
 from veilface.errors import CaptureError
-from veilface.experiments import perturb
-from veilface.experiments.metrics import Comparisons, Tally
-from veilface.experiments.protocol import Probes, encode
-from veilface.images import load_eye
+from veilface.experiments.evaluation import perturb
+from veilface.experiments.evaluation.metrics import Comparisons, Tally
+from veilface.experiments.evaluation.protocol import Probes, encode
 from veilface.iris.segment import Segmentation, segment
-from veilface.pack import ModelPack
+from veilface.packs.pack import ModelPack
+from veilface.plumbing.images import load_eye
 
 CHANGES: dict[str, perturb.Change] = {
     "tilt +10 degrees": perturb.tilt(10),
@@ -53,14 +53,21 @@ def main() -> None:
 
     def losses(weights: np.ndarray) -> dict[str, float]:
         tmr = plain.curve(weights).tmr_at(0.001)
-        lost = {f"points lost: {name}": tmr - other.curve(weights).tmr_at(0.001) for name, other in others.items()}
+        lost = {
+            f"points lost: {name}": tmr - other.curve(weights).tmr_at(0.001)
+            for name, other in others.items()
+        }
         return {"TMR at FMR 0.1%": tmr, **lost}
 
     show(losses, people)
 
     # Each subject's eye photos get the iris of the subject ten places on.
     donors = np.roll(np.arange(len(subjects)), -10)
-    donor_of = {path: probe_paths[donors[n]][k] for n, own in enumerate(probe_paths) for k, path in enumerate(own)}
+    donor_of = {
+        path: probe_paths[donors[n]][k]
+        for n, own in enumerate(probe_paths)
+        for k, path in enumerate(own)
+    }
 
     def pasted_code(path: Path) -> np.ndarray:
         return pack.iris_code(perturb.paste_iris(*segmented(path), *segmented(donor_of[path])))
@@ -68,7 +75,9 @@ def main() -> None:
     pasted = encode(probe_paths, pasted_code, "Pasting")
     accepted = pasted.codes @ references.codes.T >= pack.rule.iris_threshold()
     tallies = {
-        f"pasted iris: accepted as the owner of the {what}": Tally.of(accepted[np.arange(len(owners)), owners], owners)
+        f"pasted iris: accepted as the owner of the {what}": Tally.of(
+            accepted[np.arange(len(owners)), owners], owners
+        )
         for what, owners in [("eye photo", pasted.subjects), ("iris", donors[pasted.subjects])]
     }
     show(lambda weights: {name: tally.rate(weights) for name, tally in tallies.items()}, people)

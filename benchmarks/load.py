@@ -11,13 +11,15 @@ from common import pack_and_subjects, row
 from interfaces import Client, service, upload
 
 from veilface import Gallery
-from veilface.workers import CORES
+from veilface.plumbing.workers import CORES
 
 CLIENTS = 32
 Call = Callable[[str, str], object]  # takes a verb and a subject
 
 
-def hold(clients: int, seconds: float, connect: Callable[[int], Call], prefix: str) -> tuple[float, set[str]]:
+def hold(
+    clients: int, seconds: float, connect: Callable[[int], Call], prefix: str
+) -> tuple[float, set[str]]:
     """Requests a second, and the subjects whose enrolment was acknowledged. Any error stops the run."""
     start, enrolled = time.perf_counter(), set()
 
@@ -40,7 +42,10 @@ def hold(clients: int, seconds: float, connect: Callable[[int], Call], prefix: s
 if __name__ == "__main__":
     _, subjects = pack_and_subjects(__doc__)
     images = [{"face": subject.faces[0], "iris": subject.irises[0]} for subject in subjects]
-    with tempfile.TemporaryDirectory() as scratch, Gallery.create(Path(scratch, "g"), Path(scratch, "key")) as gallery:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Gallery.create(Path(scratch, "g"), Path(scratch, "key")) as gallery,
+    ):
 
         def in_process(client: int) -> Call:
             return lambda verb, subject: getattr(gallery, verb)(subject, **images[client])
@@ -58,7 +63,16 @@ if __name__ == "__main__":
             served, enrolled = hold(CLIENTS, 60, over_http, "http")
         library = (before + hold(CORES + 1, 12, in_process, "after")[0]) / 2
         crowded, _ = hold(CLIENTS, 12, in_process, "crowded")
-        row(f"The library on {CORES + 1} threads, before and after", f"{library:.1f} requests a second")
+        row(
+            f"The library on {CORES + 1} threads, before and after",
+            f"{library:.1f} requests a second",
+        )
         row(f"The library on {CLIENTS} threads", f"{crowded:.1f} requests a second")
-        row("The service, with no error", f"{served:.1f} requests a second, {served / library:.0%} of the first")
-        row("Acknowledged enrolments", f"{len(enrolled)}, of which {len(enrolled - set(gallery.subjects()))} lost")
+        row(
+            "The service, with no error",
+            f"{served:.1f} requests a second, {served / library:.0%} of the first",
+        )
+        row(
+            "Acknowledged enrolments",
+            f"{len(enrolled)}, of which {len(enrolled - set(gallery.subjects()))} lost",
+        )

@@ -11,12 +11,12 @@ from interfaces import Client, command, service, upload
 from PIL import Image
 
 from veilface import Gallery
-from veilface.dlib_faces import DlibFaces
 from veilface.experiments.datasets import Subject
-from veilface.experiments.iriscode import OpenIris
-from veilface.images import load_eye, load_face
+from veilface.experiments.matchers.iriscode import OpenIris
+from veilface.face.dlib_faces import DlibFaces
 from veilface.iris.segment import segment
-from veilface.pack import ModelPack
+from veilface.packs.pack import ModelPack
+from veilface.plumbing.images import load_eye, load_face
 
 SIZES = (200, 2000)
 
@@ -24,18 +24,28 @@ SIZES = (200, 2000)
 def peer_milliseconds(subjects: list[Subject]) -> float:
     """open-iris is handed its boundaries, so its segmentation is not counted."""
     segmenter, faces = ModelPack().networks["iris_segmenter"], DlibFaces()
-    open_iris = OpenIris(Path(os.environ.get("VEILFACE_OPEN_IRIS", ".venv-open-iris")).absolute(), segmenter)
+    open_iris = OpenIris(
+        Path(os.environ.get("VEILFACE_OPEN_IRIS", ".venv-open-iris")).absolute(), segmenter
+    )
     open_iris.version()
     reference = open_iris.template(subjects[0].irises[0])
     photos = cycle(subject.faces[1] for subject in subjects)
-    eyes = cycle([(s.irises[1], segment(segmenter, load_eye(s.irises[1]).pixels)) for s in subjects[:20]])
+    eyes = cycle(
+        [(s.irises[1], segment(segmenter, load_eye(s.irises[1]).pixels)) for s in subjects[:20]]
+    )
 
     def iris() -> None:
         path, found = next(eyes)
         open_iris.similarities(open_iris.encode(load_eye(path).pixels, found), [reference])
 
-    times = milliseconds(lambda: faces.embed(load_face(next(photos)).pixels), 20), milliseconds(iris, 20)
-    row("dlib: detect, embed; open-iris: normalise, encode, match", "{:.1f} + {:.1f} ms".format(*times))
+    times = (
+        milliseconds(lambda: faces.embed(load_face(next(photos)).pixels), 20),
+        milliseconds(iris, 20),
+    )
+    row(
+        "dlib: detect, embed; open-iris: normalise, encode, match",
+        "{:.1f} + {:.1f} ms".format(*times),
+    )
     return sum(times)
 
 
@@ -47,16 +57,26 @@ def phone_photo(face: Path, file: Path) -> Path:
     return file
 
 
-def time_gallery(scratch: Path, size: int, subjects: list[Subject], peer: float, large: Path) -> None:
+def time_gallery(
+    scratch: Path, size: int, subjects: list[Subject], peer: float, large: Path
+) -> None:
     folder = scratch / f"{size}"
     key_file = scratch / f"{size}.key"
     manifest = scratch / "people.csv"
-    people = [(f"s{n}", s.faces[0].resolve(), s.irises[0].resolve()) for n, s in zip(range(size), cycle(subjects))]
-    manifest.write_text("subject,trait,path\n" + "".join(f'{n},face,"{f}"\n{n},iris,"{i}"\n' for n, f, i in people))
+    people = [
+        (f"s{n}", s.faces[0].resolve(), s.irises[0].resolve())
+        for n, s in zip(range(size), cycle(subjects))
+    ]
+    manifest.write_text(
+        "subject,trait,path\n" + "".join(f'{n},face,"{f}"\n{n},iris,"{i}"\n' for n, f, i in people)
+    )
     print(f"A gallery of {size}")
     with Gallery.create(folder, key_file) as gallery, service(folder, key_file) as (address, token):
         seconds, memory = command("enroll", folder, "--manifest", manifest, "--key-file", key_file)
-        row("  veilface enroll --manifest, with its start", f"{size / seconds:.1f} people a second, {memory:.0f} MB")
+        row(
+            "  veilface enroll --manifest, with its start",
+            f"{size / seconds:.1f} people a second, {memory:.0f} MB",
+        )
         client, (name, face, iris) = Client(address, token), people[0]
         # The enrolled images, so that no failed attempt locks a subject out.
         probes, uploads = cycle(people[:100]), cycle([upload(*person) for person in people[:100]])
@@ -88,7 +108,10 @@ def time_gallery(scratch: Path, size: int, subjects: list[Subject], peer: float,
             ("rotate_key", gallery.rotate_key, 1),
         ]:
             row(f"  {label}", f"{milliseconds(work, repeats):.1f} ms")
-    runs = [command("verify", folder, name, "--face", face, "--iris", iris, "--key-file", key_file) for _ in range(3)]
+    runs = [
+        command("verify", folder, name, "--face", face, "--iris", iris, "--key-file", key_file)
+        for _ in range(3)
+    ]
     row("  veilface verify, cold", "{:.2f} s, {:.0f} MB".format(*np.median(runs, axis=0)))
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 from common import pack_and_subjects, show
 
-from veilface.experiments.metrics import Tally
-from veilface.experiments.protocol import encode, enrol, pairs, trait_scores
+from veilface.experiments.evaluation.metrics import Tally
+from veilface.experiments.evaluation.protocol import encode, enrol, pairs, trait_scores
 from veilface.fusion.decision import Scores
-from veilface.pack import ModelPack
+from veilface.packs.pack import ModelPack
 
 if __name__ == "__main__":
     folder, subjects = pack_and_subjects(__doc__)
@@ -20,7 +20,9 @@ if __name__ == "__main__":
     face = traits.face[faces.subjects[:, None] != everyone]
     iris = traits.iris[irises.subjects[:, None] != everyone]
     face, iris = face[~np.isnan(face)], np.sort(iris[~np.isnan(iris)])
-    print(f"Every non-mated face score with every non-mated iris score: {len(face) * len(iris):.1e} virtual pairs")
+    print(
+        f"Every non-mated face score with every non-mated iris score: {len(face) * len(iris):.1e} virtual pairs"
+    )
     for rate, threshold in zip(pack.rule.rates, pack.rule.fused, strict=True):
         if 1e-9 <= rate <= 1e-3:
             counted = np.mean(len(iris) - np.searchsorted(iris, 2 * threshold - face)) / len(iris)
@@ -30,7 +32,9 @@ if __name__ == "__main__":
     owners = faces.subjects[face_of]
     mated = Scores(traits.face[face_of, owners], traits.iris[iris_of, owners])
     misses = {
-        f"missed among {size:,} (extrapolated)": Tally.of(~pack.rule.accepts(mated, searched=size), owners)
+        f"missed among {size:,} (extrapolated)": Tally.of(
+            ~pack.rule.accepts(mated, searched=size), owners
+        )
         for size in (10**4, 10**6, 10**8)
     }
     show(lambda weights: {name: tally.rate(weights) for name, tally in misses.items()}, people)

@@ -11,9 +11,10 @@ import httpx
 import pytest
 from hypothesis import settings
 
-from veilface import Gallery, synthetic
+from veilface import Gallery
+from veilface.demo import synthetic
 from veilface.manifest import people, read_manifest
-from veilface.pack import ModelPack
+from veilface.packs.pack import ModelPack
 
 ROOT = Path(__file__).parent.parent
 
@@ -36,7 +37,9 @@ def veilface(*arguments, **options):
 
 
 def write_manifest(path, samples):
-    path.write_text("subject,trait,path\n" + "".join(f'{s.subject},{s.trait},"{s.path}"\n' for s in samples))
+    path.write_text(
+        "subject,trait,path\n" + "".join(f'{s.subject},{s.trait},"{s.path}"\n' for s in samples)
+    )
     return path
 
 
@@ -129,7 +132,10 @@ class Service:
 
     def client(self, role):
         return httpx.Client(
-            base_url=self.url, headers={"Authorization": f"Bearer {self.tokens[role]}"}, timeout=60, trust_env=False
+            base_url=self.url,
+            headers={"Authorization": f"Bearer {self.tokens[role]}"},
+            timeout=60,
+            trust_env=False,
         )
 
 
@@ -140,13 +146,17 @@ def serve():
 
     def start(place, *arguments, **options):
         command = [sys.executable, "-m", "veilface", "serve", place, "--port", "0", *arguments]
-        processes.append(process := subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options))
+        processes.append(
+            process := subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options)
+        )
         said = ""
         while "Serving on" not in said:
             said += (line := process.stdout.readline())
             assert line, "the service did not start"
         tokens = dict(re.findall(r"New (\w+) token, shown only now: (\S+)", said))
-        return Service(process, said.split()[-1], tokens, Path(re.search("Audit log: (.*)", said)[1]))
+        return Service(
+            process, said.split()[-1], tokens, Path(re.search("Audit log: (.*)", said)[1])
+        )
 
     yield start
     for process in processes:

@@ -75,9 +75,18 @@ def test_unreadable_manifests(tmp_path, text, encoding, message):
 
 
 def test_one_folder_per_person(tmp_path):
-    names = ["f/a/1.JPG", "f/a/._1.JPG", "f/a/Thumbs.db", "i/a/01_R.bmp", "i/a/L/1.png", "i/a/eye.png"]
+    names = [
+        "f/a/1.JPG",
+        "f/a/._1.JPG",
+        "f/a/Thumbs.db",
+        "i/a/01_R.bmp",
+        "i/a/L/1.png",
+        "i/a/eye.png",
+    ]
     for path in (tmp_path / name for name in names):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     samples = read_folders(tmp_path / "f", tmp_path / "i").samples
-    assert [(s.subject, s.trait) for s in samples] == [("a", t) for t in ("face", "right_iris", "left_iris", "iris")]
+    assert [(s.subject, s.trait) for s in samples] == [
+        ("a", t) for t in ("face", "right_iris", "left_iris", "iris")
+    ]

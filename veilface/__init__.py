@@ -7,7 +7,14 @@ from veilface.errors import CaptureError, VeilfaceError
 if TYPE_CHECKING:
     from veilface.gallery import Candidate, Gallery, Identification, Verification
 
-__all__ = ["Candidate", "CaptureError", "Gallery", "Identification", "VeilfaceError", "Verification"]
+__all__ = [
+    "Candidate",
+    "CaptureError",
+    "Gallery",
+    "Identification",
+    "VeilfaceError",
+    "Verification",
+]
 
 
 def __getattr__(name: str) -> object:

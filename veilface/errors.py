@@ -44,7 +44,9 @@ class NewerFormatError(VeilfaceError):
         super().__init__(what, found, known)
 
     def __str__(self) -> str:
-        return "{} has format {}, newer than this veilface reads ({}). Upgrade veilface.".format(*self.args)
+        return "{} has format {}, newer than this veilface reads ({}). Upgrade veilface.".format(
+            *self.args
+        )
 
 
 class KeyFileError(VeilfaceError):
@@ -95,4 +97,8 @@ class UnknownSubjectError(VeilfaceError):
 
     def __str__(self) -> str:
         subject, eye = self.args
-        return f"The {eye} eye of {subject!r} is not enrolled." if eye else f"{subject!r} is not enrolled."
+        return (
+            f"The {eye} eye of {subject!r} is not enrolled."
+            if eye
+            else f"{subject!r} is not enrolled."
+        )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from veilface.errors import ManifestError
-from veilface.table import read_table
+from veilface.plumbing.table import read_table
 
 COLUMNS = ("subject", "trait", "path")
 EYE_OF_TRAIT = {"left_iris": "left", "right_iris": "right", "iris": None}
@@ -32,7 +32,9 @@ class Problem:
 @dataclass
 class Person:
     faces: list[Path] = field(default_factory=list)
-    irises: dict[str | None, list[Path]] = field(default_factory=dict)  # by eye; None if the side is unknown
+    irises: dict[str | None, list[Path]] = field(
+        default_factory=dict
+    )  # by eye; None if the side is unknown
 
 
 @dataclass
@@ -42,7 +44,9 @@ class Manifest:
 
     def checked(self) -> list[Sample]:
         """The samples, for work that would be wrong with a row left out."""
-        missing = [f"{sample.path}: no such file" for sample in self.samples if not sample.path.is_file()]
+        missing = [
+            f"{sample.path}: no such file" for sample in self.samples if not sample.path.is_file()
+        ]
         if faults := [problem.message for problem in self.problems] + missing:
             raise ManifestError("\n".join([f"{len(faults)} rows cannot be used:", *faults[:20]]))
         return self.samples
@@ -57,7 +61,11 @@ def people(samples: Iterable[Sample]) -> dict[str, Person]:
     found: dict[str, Person] = defaultdict(Person)
     for sample in dict.fromkeys(samples):
         person = found[sample.subject]
-        paths = person.faces if sample.trait == "face" else person.irises.setdefault(EYE_OF_TRAIT[sample.trait], [])
+        paths = (
+            person.faces
+            if sample.trait == "face"
+            else person.irises.setdefault(EYE_OF_TRAIT[sample.trait], [])
+        )
         paths.append(sample.path)
     return dict(found)
 
@@ -66,7 +74,11 @@ def read_manifest(path: Path) -> Manifest:
     manifest = Manifest()
     for row in read_table(path, COLUMNS):
         subject, trait, file = row.values
-        subject, trait, fault = normal_id(subject), re.sub(r"[ \xa0-]+", "_", trait.lower()), row.fault
+        subject, trait, fault = (
+            normal_id(subject),
+            re.sub(r"[ \xa0-]+", "_", trait.lower()),
+            row.fault,
+        )
         if not (subject and trait and file):
             fault = "a row needs a subject, a trait and a path"
         elif trait not in TRAITS:
@@ -84,7 +96,9 @@ def images_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise ManifestError(f"{folder} is not a folder.")
     files = (path for path in folder.rglob("*") if path.suffix.lower() in IMAGE_SUFFIXES)
-    return sorted(path for path in files if not any(p.startswith(".") for p in path.relative_to(folder).parts))
+    return sorted(
+        path for path in files if not any(p.startswith(".") for p in path.relative_to(folder).parts)
+    )
 
 
 def _iris_trait(path_in_person: Path) -> str:
@@ -108,5 +122,7 @@ def read_folders(faces: Path | None, irises: Path | None) -> Manifest:
             else:
                 manifest.problems.append(Problem("", f"{path} is not inside a person's folder"))
     if not manifest.samples:
-        raise ManifestError(f"No person's folder of images is in {' or '.join(str(f) for f in (faces, irises) if f)}.")
+        raise ManifestError(
+            f"No person's folder of images is in {' or '.join(str(f) for f in (faces, irises) if f)}."
+        )
     return manifest

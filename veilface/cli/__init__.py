@@ -35,8 +35,12 @@ app.add_typer(train.app, name="train")
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, ModuleNotFoundError) and (extra := EXTRA_OF_MODULE.get(str(error.name).split(".")[0])):
-        return f"This command needs {error.name}. In veilface's folder, run: pip install '.[{extra}]'"
+    if isinstance(error, ModuleNotFoundError) and (
+        extra := EXTRA_OF_MODULE.get(str(error.name).split(".")[0])
+    ):
+        return (
+            f"This command needs {error.name}. In veilface's folder, run: pip install '.[{extra}]'"
+        )
     if not isinstance(error, VeilfaceError | OSError):
         traceback.print_exc()
     return str(error)

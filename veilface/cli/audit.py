@@ -18,8 +18,12 @@ def audit(
     irises: shared.IrisesFolder = None,
     train: shared.TrainingManifest = None,
     demo: shared.Demo = False,
-    only: Annotated[list[str] | None, typer.Option(help="Schemes whose name holds this text.")] = None,
-    attributes: Annotated[Path | None, typer.Option(help="UTKFace's folder, to test attribute leakage.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="Schemes whose name holds this text.")
+    ] = None,
+    attributes: Annotated[
+        Path | None, typer.Option(help="UTKFace's folder, to test attribute leakage.")
+    ] = None,
     open_iris: shared.OpenIrisFolder = shared.OPEN_IRIS,
     pack: shared.Pack = None,
     seed: shared.Seed = 0,
@@ -27,8 +31,8 @@ def audit(
 ) -> None:
     """Attack templates made from a data set, under veilface and the schemes in the literature."""
     from veilface.experiments import audit as attacks
-    from veilface.pack import DEFAULT_PACK
-    from veilface.workers import Workers
+    from veilface.packs.pack import DEFAULT_PACK
+    from veilface.plumbing.workers import Workers
 
     attacks.audit(
         shared.data_set(manifest, faces, irises, train, out if demo else None, seed),

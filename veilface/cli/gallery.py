@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 import veilface
-from veilface.cli.options import AsJson, FacesFolder, IrisesFolder, KeyFile, Pack, Place, Ray, manifest_from, report
+from veilface.cli.options import (
+    AsJson,
+    FacesFolder,
+    IrisesFolder,
+    KeyFile,
+    Pack,
+    Place,
+    Ray,
+    manifest_from,
+    report,
+)
 from veilface.errors import VeilfaceError
 from veilface.manifest import Manifest
 
@@ -18,8 +28,13 @@ Subject = Annotated[str, typer.Argument(help="The subject's id.")]
 FACE = typer.Option(help="A face photo. Repeat for more samples.")
 IRIS = typer.Option(help="An eye image. Repeat for more samples of the same eye.")
 Eye = Annotated[str | None, typer.Option(metavar="left|right", help="Which eye this is.")]
-Token = Annotated[Path | None, typer.Option(help="The subject's own token file. Enrolment makes it if it is missing.")]
-Passphrase = Annotated[bool, typer.Option("--passphrase", help="Ask for the subject's own passphrase.")]
+Token = Annotated[
+    Path | None,
+    typer.Option(help="The subject's own token file. Enrolment makes it if it is missing."),
+]
+Passphrase = Annotated[
+    bool, typer.Option("--passphrase", help="Ask for the subject's own passphrase.")
+]
 
 
 def _ask_passphrase(wanted: bool, twice: bool = False) -> str | None:
@@ -30,7 +45,7 @@ def _ask_passphrase(wanted: bool, twice: bool = False) -> str | None:
 
 
 def _shown(place: str) -> str:
-    from veilface.gallery.database import shown
+    from veilface.gallery.stores.database import shown
 
     return shown(place)
 
@@ -39,7 +54,8 @@ def _shown(place: str) -> str:
 def init(
     place: Place,
     encrypted: Annotated[
-        bool, typer.Option("--encrypted", help="Store ciphertexts, which a keyless server can match.")
+        bool,
+        typer.Option("--encrypted", help="Store ciphertexts, which a keyless server can match."),
     ] = False,
     pack: Pack = None,
     key_file: KeyFile = None,
@@ -47,13 +63,15 @@ def init(
 ) -> None:
     """Make a gallery and its key."""
     with veilface.Gallery.create(place, key_file, pack=pack, encrypted=encrypted) as gallery:
-        report(as_json, {"gallery": _shown(place), "key_file": str(gallery.key_file)}, _created(place, gallery))
+        report(
+            as_json,
+            {"gallery": _shown(place), "key_file": str(gallery.key_file)},
+            _created(place, gallery),
+        )
 
 
 def _created(place: str, gallery: "veilface.Gallery") -> str:
-    return (
-        f"Created {_shown(place)}.\nIts key is {gallery.key_file}. Back the key up: without it nobody can be matched."
-    )
+    return f"Created {_shown(place)}.\nIts key is {gallery.key_file}. Back the key up: without it nobody can be matched."
 
 
 @app.command()
@@ -68,13 +86,22 @@ def encrypt(
     with veilface.Gallery.open(place, key_file) as gallery:
         left_out = gallery.encrypted_copy(target, new_key_file)
     with veilface.Gallery.open(target, new_key_file) as copy:
-        lines = [_created(target, copy), *(f"Left out, since they hold a secret: {subject}" for subject in left_out)]
-        report(as_json, {"gallery": target, "key_file": str(copy.key_file), "left_out": left_out}, "\n".join(lines))
+        lines = [
+            _created(target, copy),
+            *(f"Left out, since they hold a secret: {subject}" for subject in left_out),
+        ]
+        report(
+            as_json,
+            {"gallery": target, "key_file": str(copy.key_file), "left_out": left_out},
+            "\n".join(lines),
+        )
 
 
-def _enroll_all(gallery: "veilface.Gallery", manifest: Manifest, replace: bool, ray: str | None, as_json: bool) -> None:
+def _enroll_all(
+    gallery: "veilface.Gallery", manifest: Manifest, replace: bool, ray: str | None, as_json: bool
+) -> None:
     from veilface.gallery.bulk import enroll_all
-    from veilface.workers import Workers
+    from veilface.plumbing.workers import Workers
 
     result = enroll_all(gallery, manifest, replace, Workers(ray))
     for problem in result.failed:
@@ -91,10 +118,14 @@ def enroll(
     face: Annotated[list[Path] | None, FACE] = None,
     iris: Annotated[list[Path] | None, IRIS] = None,
     eye: Eye = None,
-    manifest: Annotated[Path | None, typer.Option(help="Enrol everyone in a CSV of subject,trait,path.")] = None,
+    manifest: Annotated[
+        Path | None, typer.Option(help="Enrol everyone in a CSV of subject,trait,path.")
+    ] = None,
     faces: FacesFolder = None,
     irises: IrisesFolder = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Replace subjects who are enrolled.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace subjects who are enrolled.")
+    ] = False,
     token: Token = None,
     passphrase: Passphrase = False,
     ray: Ray = None,
@@ -108,7 +139,15 @@ def enroll(
             _enroll_all(gallery, manifest_from(manifest, faces, irises), replace, ray, as_json)
         elif subject and face and iris and not is_bulk:
             typed = _ask_passphrase(passphrase, twice=True)
-            gallery.enroll(subject, face=face, iris=iris, eye=eye, replace=replace, token=token, passphrase=typed)
+            gallery.enroll(
+                subject,
+                face=face,
+                iris=iris,
+                eye=eye,
+                replace=replace,
+                token=token,
+                passphrase=typed,
+            )
             kept = (
                 f" Verifying needs their {token or 'passphrase'}, and identify leaves them out."
                 if token or typed
@@ -141,7 +180,12 @@ def verify(
     """Check a claimed identity. Exits with 0 on a match, 1 on none, 2 on an error."""
     with veilface.Gallery.open(place, key_file) as gallery:
         result = gallery.verify(
-            subject, face=face, iris=iris, eye=eye, token=token, passphrase=_ask_passphrase(passphrase)
+            subject,
+            face=face,
+            iris=iris,
+            eye=eye,
+            token=token,
+            passphrase=_ask_passphrase(passphrase),
         )
     report(as_json, asdict(result), f"{'Match' if result else 'No match'} ({_scores(result)})")
     raise typer.Exit(0 if result else 1)
@@ -185,7 +229,9 @@ def list_subjects(
 
 
 @app.command()
-def renew(place: Place, subject: Subject, key_file: KeyFile = None, as_json: AsJson = False) -> None:
+def renew(
+    place: Place, subject: Subject, key_file: KeyFile = None, as_json: AsJson = False
+) -> None:
     """Draw a new surrogate, with no new capture. The old one stops working."""
     with veilface.Gallery.open(place, key_file) as gallery:
         gallery.renew(subject)
@@ -193,7 +239,9 @@ def renew(place: Place, subject: Subject, key_file: KeyFile = None, as_json: AsJ
 
 
 @app.command()
-def remove(place: Place, subject: Subject, key_file: KeyFile = None, as_json: AsJson = False) -> None:
+def remove(
+    place: Place, subject: Subject, key_file: KeyFile = None, as_json: AsJson = False
+) -> None:
     """Erase a subject."""
     with veilface.Gallery.open(place, key_file) as gallery:
         gallery.remove(subject)
@@ -221,7 +269,7 @@ def import_export(
     as_json: AsJson = False,
 ) -> None:
     """Rebuild a gallery from an export, or take an export back into its gallery."""
-    from veilface.gallery.places import is_vacant
+    from veilface.gallery.stores.places import is_vacant
 
     if not is_vacant(place):
         with veilface.Gallery.open(place, key_file) as gallery:

@@ -15,19 +15,36 @@ if TYPE_CHECKING:
 OPEN_IRIS = Path(".venv-open-iris")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Pack = Annotated[Path | None, typer.Option(help="A model pack's folder. [default: the built-in pack]")]
+Pack = Annotated[
+    Path | None, typer.Option(help="A model pack's folder. [default: the built-in pack]")
+]
 ManifestFile = Annotated[Path | None, typer.Argument(help="A CSV of subject,trait,path.")]
-FacesFolder = Annotated[Path | None, typer.Option(help="Instead of a manifest: one folder of faces per person.")]
-IrisesFolder = Annotated[Path | None, typer.Option(help="With --faces: one folder of eye images per person.")]
-TrainingManifest = Annotated[Path | None, typer.Option(help="Other people, to fit on. [default: a third of these]")]
+FacesFolder = Annotated[
+    Path | None, typer.Option(help="Instead of a manifest: one folder of faces per person.")
+]
+IrisesFolder = Annotated[
+    Path | None, typer.Option(help="With --faces: one folder of eye images per person.")
+]
+TrainingManifest = Annotated[
+    Path | None, typer.Option(help="Other people, to fit on. [default: a third of these]")
+]
 Demo = Annotated[bool, typer.Option("--demo", help="Use synthetic subjects, and no data set.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds all that is random.")]
-Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Extract features on a Ray cluster.")]
-OpenIrisFolder = Annotated[Path, typer.Option(envvar="VEILFACE_OPEN_IRIS", help="What `make open-iris` built.")]
-FaceMean = Annotated[float, typer.Option(help="An ONNX recogniser takes (pixel - mean) / std, from 0 to 255.")]
+Ray = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Extract features on a Ray cluster.")
+]
+OpenIrisFolder = Annotated[
+    Path, typer.Option(envvar="VEILFACE_OPEN_IRIS", help="What `make open-iris` built.")
+]
+FaceMean = Annotated[
+    float, typer.Option(help="An ONNX recogniser takes (pixel - mean) / std, from 0 to 255.")
+]
 FaceStd = Annotated[float, typer.Option(min=1e-6)]
 FaceBgr = Annotated[bool, typer.Option("--face-bgr", help="It takes BGR, not RGB.")]
-FaceCrop = Annotated[bool, typer.Option("--face-arcface-crop/--face-dlib-crop", help="The alignment that it expects.")]
+FaceCrop = Annotated[
+    bool,
+    typer.Option("--face-arcface-crop/--face-dlib-crop", help="The alignment that it expects."),
+]
 Place = Annotated[str, typer.Argument(metavar="GALLERY", help="The gallery's folder or URL.")]
 KeyFile = Annotated[Path | None, typer.Option(help="The key. [default: in your config folder]")]
 
@@ -41,18 +58,27 @@ def manifest_from(file: Path | None, faces: Path | None, irises: Path | None) ->
 
 
 def data_set(
-    file: Path | None, faces: Path | None, irises: Path | None, train: Path | None, demo_in: Path | None, seed: int
+    file: Path | None,
+    faces: Path | None,
+    irises: Path | None,
+    train: Path | None,
+    demo_in: Path | None,
+    seed: int,
 ) -> "DataSet":
     from veilface.experiments.datasets import DataSet, demo_samples
 
     if not demo_in:
         return DataSet.of(
-            manifest_from(file, faces, irises).checked(), read_manifest(train).checked() if train else None, seed
+            manifest_from(file, faces, irises).checked(),
+            read_manifest(train).checked() if train else None,
+            seed,
         )
     if file or faces or irises or train:
         raise VeilfaceError("--demo brings its own subjects. Give it no data.")
     data = DataSet.of(*demo_samples(demo_in / "synthetic"), seed)
-    data.notes.append("Every subject is synthetic, so the figures show that the code runs and nothing more.")
+    data.notes.append(
+        "Every subject is synthetic, so the figures show that the code runs and nothing more."
+    )
     return data
 
 

@@ -22,25 +22,39 @@ def _own_generators(given: list[str]) -> dict[str, Path]:
     files = {name: Path(file) for name, _, file in (text.partition("=") for text in given)}
     for name, file in files.items():
         if name not in GENERATORS or not file.is_file():
-            raise VeilfaceError(f"--generator takes NAME=FILE: one of {', '.join(GENERATORS)}, and a file that exists.")
+            raise VeilfaceError(
+                f"--generator takes NAME=FILE: one of {', '.join(GENERATORS)}, and a file that exists."
+            )
     return files
 
 
 @app.command()
 def reproduce(
     context: typer.Context,
-    out: Annotated[Path, typer.Option(help="A folder for the report, figures, scores and cache. Run again to resume.")],
+    out: Annotated[
+        Path,
+        typer.Option(
+            help="A folder for the report, figures, scores and cache. Run again to resume."
+        ),
+    ],
     manifest: shared.ManifestFile = None,
     faces: shared.FacesFolder = None,
     irises: shared.IrisesFolder = None,
     train: shared.TrainingManifest = None,
     demo: shared.Demo = False,
-    only: Annotated[list[str] | None, typer.Option(help="Experiments or figures: 4, dcgan_pretrained or 4.12.")] = None,
-    second: Annotated[
-        Path | None, typer.Option(help="A second data set's manifest, for figures 4.2, 4.5 and 4.6.")
+    only: Annotated[
+        list[str] | None, typer.Option(help="Experiments or figures: 4, dcgan_pretrained or 4.12.")
     ] = None,
-    second_faces: Annotated[Path | None, typer.Option(help="Or its faces, one folder per person.")] = None,
-    second_irises: Annotated[Path | None, typer.Option(help="Or its eyes, one folder per person.")] = None,
+    second: Annotated[
+        Path | None,
+        typer.Option(help="A second data set's manifest, for figures 4.2, 4.5 and 4.6."),
+    ] = None,
+    second_faces: Annotated[
+        Path | None, typer.Option(help="Or its faces, one folder per person.")
+    ] = None,
+    second_irises: Annotated[
+        Path | None, typer.Option(help="Or its eyes, one folder per person.")
+    ] = None,
     matcher: Annotated[str, typer.Option(help=MATCHER_HELP)] = "dlib",
     face_mean: shared.FaceMean = 127.5,
     face_std: shared.FaceStd = 127.5,
@@ -48,11 +62,21 @@ def reproduce(
     face_arcface_crop: shared.FaceCrop = True,
     iris_matcher: Annotated[Literal["open-iris", "external"], typer.Option()] = "open-iris",
     open_iris: shared.OpenIrisFolder = shared.OPEN_IRIS,
-    open_iris_segmenter: Annotated[str, typer.Option(help="Its own segmentation: hub, or an ONNX file.")] = "",
-    generator: Annotated[list[str] | None, typer.Option(metavar="NAME=FILE", help=GENERATOR_HELP)] = None,
-    tuning_steps: Annotated[int | None, typer.Option(min=2, help="Of fine-tuning. [default: 400; demo: 20]")] = None,
-    resnet: Annotated[Path | None, typer.Option(help="A folder with timm/resnet18.tv_in1k. [default: the hub]")] = None,
-    brisque_svm: Annotated[Path | None, typer.Option(help="BRISQUE's model, as a file. [default: the hub]")] = None,
+    open_iris_segmenter: Annotated[
+        str, typer.Option(help="Its own segmentation: hub, or an ONNX file.")
+    ] = "",
+    generator: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=FILE", help=GENERATOR_HELP)
+    ] = None,
+    tuning_steps: Annotated[
+        int | None, typer.Option(min=2, help="Of fine-tuning. [default: 400; demo: 20]")
+    ] = None,
+    resnet: Annotated[
+        Path | None, typer.Option(help="A folder with timm/resnet18.tv_in1k. [default: the hub]")
+    ] = None,
+    brisque_svm: Annotated[
+        Path | None, typer.Option(help="BRISQUE's model, as a file. [default: the hub]")
+    ] = None,
     pack: shared.Pack = None,
     seed: shared.Seed = 0,
     ray: shared.Ray = None,
@@ -61,8 +85,8 @@ def reproduce(
     from veilface.experiments.thesis import reproduce as thesis
     from veilface.experiments.thesis.study import Options, Study
     from veilface.face.align import FaceInput
-    from veilface.pack import DEFAULT_PACK
-    from veilface.workers import Workers
+    from veilface.packs.pack import DEFAULT_PACK
+    from veilface.plumbing.workers import Workers
 
     experiments = [context.obj] if context.obj else thesis.chosen(only or [])
     options = Options(

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from veilface.cli.options import AsJson, FacesFolder, IrisesFolder, ManifestFile, Pack, Ray, manifest_from, report
+from veilface.cli.options import (
+    AsJson,
+    FacesFolder,
+    IrisesFolder,
+    ManifestFile,
+    Pack,
+    Ray,
+    manifest_from,
+    report,
+)
 from veilface.errors import VeilfaceError
 
 app = typer.Typer()
@@ -13,10 +22,12 @@ app = typer.Typer()
 
 @app.command()
 def demo(
-    out: Annotated[Path, typer.Option(help="Where to write the picture.")] = Path("veilface-demo.png"),
+    out: Annotated[Path, typer.Option(help="Where to write the picture.")] = Path(
+        "veilface-demo.png"
+    ),
 ) -> None:
     """Enrol, verify and renew synthetic subjects."""
-    from veilface.demo import run_demo
+    from veilface.demo.run import run_demo
 
     if not run_demo(out, typer.echo):
         raise VeilfaceError("The demo made a wrong decision.")
@@ -26,15 +37,15 @@ def demo(
 def inspect(
     face: Annotated[Path | None, typer.Option(help="A face photo.")] = None,
     iris: Annotated[Path | None, typer.Option(help="An eye image.")] = None,
-    out: Annotated[Path, typer.Option(help="Where to write the picture, which shows the person.")] = Path(
-        "inspection.png"
-    ),
+    out: Annotated[
+        Path, typer.Option(help="Where to write the picture, which shows the person.")
+    ] = Path("inspection.png"),
     pack: Pack = None,
     as_json: AsJson = False,
 ) -> None:
     """Draw the landmarks, boundaries, mask and unwrapped iris. Exits with 1 if an image would be refused."""
-    from veilface import inspection
-    from veilface.pack import DEFAULT_PACK, ModelPack
+    from veilface.packs import inspection
+    from veilface.packs.pack import DEFAULT_PACK, ModelPack
 
     if not face and not iris:
         raise VeilfaceError("Give --face, --iris or both.")
@@ -42,14 +53,23 @@ def inspect(
         raise VeilfaceError(f"--out would overwrite {out}.")
     result = inspection.inspect(ModelPack(pack or DEFAULT_PACK), face, iris)
     result.picture.save(out)
-    lines = [f"{trait}: {f'refused: {cause}' if cause else 'usable'}" for trait, cause in result.refusals.items()]
-    report(as_json, {"refusals": result.refusals, "picture": str(out)}, "\n".join([*lines, f"Drawn in {out}"]))
+    lines = [
+        f"{trait}: {f'refused: {cause}' if cause else 'usable'}"
+        for trait, cause in result.refusals.items()
+    ]
+    report(
+        as_json,
+        {"refusals": result.refusals, "picture": str(out)},
+        "\n".join([*lines, f"Drawn in {out}"]),
+    )
     raise typer.Exit(1 if any(result.refusals.values()) else 0)
 
 
 @app.command()
 def evaluate(
-    out: Annotated[Path, typer.Option(help="A folder for metrics.json, the score files and the plots.")],
+    out: Annotated[
+        Path, typer.Option(help="A folder for metrics.json, the score files and the plots.")
+    ],
     manifest: ManifestFile = None,
     faces: FacesFolder = None,
     irises: IrisesFolder = None,
@@ -57,11 +77,17 @@ def evaluate(
     ray: Ray = None,
 ) -> None:
     """Measure error rates on a data set, through stored surrogates."""
-    from veilface.experiments import evaluate as evaluation
-    from veilface.workers import Workers
+    from veilface.experiments.evaluation import evaluate as evaluation
+    from veilface.plumbing.workers import Workers
 
-    metrics = evaluation.evaluate(manifest_from(manifest, faces, irises).checked(), out, pack, Workers(ray))
-    typer.echo("{subjects} subjects; {mated} mated and {non_mated} non-mated comparisons".format(**metrics["counts"]))
+    metrics = evaluation.evaluate(
+        manifest_from(manifest, faces, irises).checked(), out, pack, Workers(ray)
+    )
+    typer.echo(
+        "{subjects} subjects; {mated} mated and {non_mated} non-mated comparisons".format(
+            **metrics["counts"]
+        )
+    )
     typer.echo(f"{'':<44}{'%':>8}  95% interval")
     for group in evaluation.GROUPS:
         for name, figure in metrics[group].items():

@@ -18,8 +18,8 @@ from veilface.cli.options import (
     manifest_from,
 )
 from veilface.errors import VeilfaceError
-from veilface.files import new_folder
 from veilface.manifest import images_in
+from veilface.plumbing.files import new_folder
 
 if TYPE_CHECKING:
     from veilface.training.data import TrainingData
@@ -40,16 +40,20 @@ NETWORKS = {
 }
 
 
-def _train(name: str, data: "TrainingData", folder: Path, steps: int, seed: int, device: str | None) -> None:
+def _train(
+    name: str, data: "TrainingData", folder: Path, steps: int, seed: int, device: str | None
+) -> None:
     import torch
 
-    from veilface.training import recipes
+    from veilface.packs import recipes
     from veilface.training.loop import Run, pick_device
 
     run = Run(folder, seed, pick_device(device))
     options = {"steps": steps, "seed": seed, "device": run.device, "torch": torch.__version__}
     getattr(recipes, name)(data, run, steps)
-    (folder / f"{name}.options.json").write_text(json.dumps(options | {"samples": len(data.samples)}))
+    (folder / f"{name}.options.json").write_text(
+        json.dumps(options | {"samples": len(data.samples)})
+    )
 
 
 def _add_command(name: str, default_steps: int, summary: str) -> None:
@@ -59,7 +63,9 @@ def _add_command(name: str, default_steps: int, summary: str) -> None:
         faces: FacesFolder = None,
         irises: IrisesFolder = None,
         run: RunFolder = DEFAULT_RUN,
-        extra_faces: Annotated[list[Path] | None, typer.Option(help="A folder of faces with no identity.")] = None,
+        extra_faces: Annotated[
+            list[Path] | None, typer.Option(help="A folder of faces with no identity.")
+        ] = None,
         steps: Annotated[int, typer.Option(min=2)] = default_steps,
         seed: Seed = 0,
         device: Device = None,
@@ -75,7 +81,9 @@ def _add_command(name: str, default_steps: int, summary: str) -> None:
             seed,
             device,
         )
-        typer.echo(f"The weights are in {run}. `veilface train pack --run {run}` makes a model pack with them.")
+        typer.echo(
+            f"The weights are in {run}. `veilface train pack --run {run}` makes a model pack with them."
+        )
 
 
 for _name, (_steps, _summary) in NETWORKS.items():
@@ -95,7 +103,12 @@ def thesis_gan(
     from veilface.training.data import TrainingData
 
     _train(
-        f"plain_{kind}", TrainingData([], [path for f in folders for path in images_in(f)]), run, steps, seed, device
+        f"plain_{kind}",
+        TrainingData([], [path for f in folders for path in images_in(f)]),
+        run,
+        steps,
+        seed,
+        device,
     )
     typer.echo(f"The weights are {run / f'plain_{kind}.safetensors'}.")
 
@@ -106,9 +119,15 @@ def pack(
     manifest: ManifestFile = None,
     faces: FacesFolder = None,
     irises: IrisesFolder = None,
-    run: Annotated[Path | None, typer.Option(help="Use the networks trained in this folder.")] = None,
-    fine_tune: Annotated[int, typer.Option(min=0, metavar="STEPS", help="Fine-tune the DCGAN and reader.")] = 0,
-    face_model: Annotated[str | None, typer.Option(help="An ONNX recogniser: a file, folder or hub id.")] = None,
+    run: Annotated[
+        Path | None, typer.Option(help="Use the networks trained in this folder.")
+    ] = None,
+    fine_tune: Annotated[
+        int, typer.Option(min=0, metavar="STEPS", help="Fine-tune the DCGAN and reader.")
+    ] = 0,
+    face_model: Annotated[
+        str | None, typer.Option(help="An ONNX recogniser: a file, folder or hub id.")
+    ] = None,
     face_mean: FaceMean = 127.5,
     face_std: FaceStd = 127.5,
     face_bgr: FaceBgr = False,
@@ -119,8 +138,8 @@ def pack(
     """Fit PCA and thresholds to a data set, and write a model pack that init accepts."""
     from veilface.face.align import FaceInput
     from veilface.face.recogniser import load_recogniser
+    from veilface.packs.fitting import WEIGHT_FILES, make_pack, weight_file
     from veilface.training.data import TrainingData
-    from veilface.training.packing import WEIGHT_FILES, make_pack, weight_file
 
     data = TrainingData(manifest_from(manifest, faces, irises).checked())
     if run and not fine_tune and not any((run / name).exists() for name in WEIGHT_FILES):
@@ -134,5 +153,9 @@ def pack(
             run = run or out.with_name(f"{out.name}-run")
             _train("fine_tuned_generator", data, run, fine_tune, seed, device)
         weights = {name: weight_file(run, name) for name in WEIGHT_FILES} | embedder
-        summary = make_pack(out, data, weights, face_input, seed, manifest.name if manifest else "folders")
-    typer.echo(f"{json.dumps(summary, indent=2)}\nWritten. Use it with: veilface init GALLERY --pack {out}")
+        summary = make_pack(
+            out, data, weights, face_input, seed, manifest.name if manifest else "folders"
+        )
+    typer.echo(
+        f"{json.dumps(summary, indent=2)}\nWritten. Use it with: veilface init GALLERY --pack {out}"
+    )

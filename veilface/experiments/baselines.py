@@ -7,7 +7,7 @@ import numpy as np
 
 from veilface.errors import UnavailableError
 from veilface.experiments.datasets import by_trait
-from veilface.experiments.iriscode import IrisCodeMatcher
+from veilface.experiments.matchers.iriscode import IrisCodeMatcher
 from veilface.experiments.thesis.outputs import Experiment, Fact, Measured, Output, Skipped, roc
 from veilface.experiments.thesis.study import Study
 
@@ -30,7 +30,9 @@ def _ordinary(
         return study.matcher.description, study.matcher.scores(probes, references)
     if options.iris_matcher == "external":
         return study.external.description, study.external.scores(probes, references)
-    matcher = IrisCodeMatcher(options.open_iris, study.pack, study.cache, options.open_iris_segmenter)
+    matcher = IrisCodeMatcher(
+        options.open_iris, study.pack, study.cache, options.open_iris_segmenter
+    )
     return matcher.description, matcher.scores(probes, references, owners)
 
 
@@ -39,9 +41,17 @@ def run(study: Study) -> Iterator[Output]:
     first["face"] = list({subject.name: subject.faces for subject in study.data.subjects}.values())
     sets = {"first": first, "second": by_trait(study.second)}
     for number, (which, trait, published) in FIGURES.items():
-        kind, data = ("face", f"{which} set, face") if trait == "face" else ("iris", f"{which} set, {trait} iris")
+        kind, data = (
+            ("face", f"{which} set, face")
+            if trait == "face"
+            else ("iris", f"{which} set, {trait} iris")
+        )
         if not (people := sets[which].get(trait)):
-            how = " Give one with --second, --second-faces or --second-irises." if which == "second" else ""
+            how = (
+                " Give one with --second, --second-faces or --second-irises."
+                if which == "second"
+                else ""
+            )
             yield Skipped(f"Figure {number}", f"It needs such images: {data}.{how}")
             continue
         references = [own[0] for own in people]
@@ -58,7 +68,9 @@ def run(study: Study) -> Iterator[Output]:
             Measured.of(data, f"veilface's {kind} half", ours, owners),
         ]
         yield from rows
-        yield Fact(f"Ordinary matcher: {data}", description, "Rank One" if trait == "face" else "VeriEye")
+        yield Fact(
+            f"Ordinary matcher: {data}", description, "Rank One" if trait == "face" else "VeriEye"
+        )
         yield roc(number, data.capitalize(), rows)
 
 

@@ -11,7 +11,12 @@ def run(study: Study) -> Iterator[Output]:
     yield samples(study, "4.14", "tuned-dcgan", "Fine-tuned DCGAN")
     figures, without_pca = {"right": "4.15", "left": "4.16"}, study.thesis(pca=False)[0]
     yield from matching(
-        study.trials, study.thesis(), PUBLISHED, figures, "Fine-tuned DCGAN", beside=[study.default, without_pca]
+        study.trials,
+        study.thesis(),
+        PUBLISHED,
+        figures,
+        "Fine-tuned DCGAN",
+        beside=[study.default, without_pca],
     )
 
 

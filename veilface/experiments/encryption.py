@@ -12,19 +12,24 @@ import numpy as np
 import seal
 import typer
 
-from veilface.encrypted.client import EncryptedStore
-from veilface.encrypted.creation import create
-from veilface.encrypted.server import Server
-from veilface.experiments.metrics import Comparisons
-from veilface.experiments.protocol import encode, pairs, subjects_of
+from veilface.experiments.evaluation.metrics import Comparisons
+from veilface.experiments.evaluation.protocol import encode, pairs, subjects_of
 from veilface.fusion.code import join, unit
-from veilface.gallery.store import Enrolment
+from veilface.gallery.stores.encrypted.client import EncryptedStore
+from veilface.gallery.stores.encrypted.creation import create
+from veilface.gallery.stores.encrypted.server import Server
+from veilface.gallery.stores.store import Enrolment
 from veilface.manifest import Sample, read_manifest
-from veilface.pack import ModelPack
+from veilface.packs.pack import ModelPack
 
 DIMENSIONS = (64, 128, 512, 1024)
 STEPS = (0.0025, 0.01, 0.1)
-PUBLISHED = {(128, False): (38.6, 1000), (128, True): (0.59, 4), (512, False): (624, 16_500), (512, True): (2.45, 16)}
+PUBLISHED = {
+    (128, False): (38.6, 1000),
+    (128, True): (0.59, 4),
+    (512, False): (624, 16_500),
+    (512, True): (2.45, 16),
+}
 
 
 class Bfv:
@@ -46,14 +51,22 @@ class Bfv:
     def encrypt(self, vector: np.ndarray, batched: bool) -> list[seal.Ciphertext]:
         """One ciphertext for the vector, or one for each number."""
         numbers = np.round(vector / STEPS[0]).astype(np.int64)
-        rows = [numbers] if batched else [np.full(self._encoder.slot_count(), number) for number in numbers]
+        rows = (
+            [numbers]
+            if batched
+            else [np.full(self._encoder.slot_count(), number) for number in numbers]
+        )
         return [self._encryptor.encrypt(self._encoder.encode(row)) for row in rows]
 
-    def score(self, one: Sequence[seal.Ciphertext], other: Sequence[seal.Ciphertext], length: int) -> seal.Ciphertext:
+    def score(
+        self, one: Sequence[seal.Ciphertext], other: Sequence[seal.Ciphertext], length: int
+    ) -> seal.Ciphertext:
         total = self._evaluator.add_many(list(map(self._evaluator.multiply, one, other)))
         self._evaluator.relinearize_inplace(total, self._relinearisation_keys)
         for power in range((length - 1).bit_length() if len(one) == 1 else 0):
-            self._evaluator.add_inplace(total, self._evaluator.rotate_rows(total, 2**power, self._rotation_keys))
+            self._evaluator.add_inplace(
+                total, self._evaluator.rotate_rows(total, 2**power, self._rotation_keys)
+            )
         return total
 
     def decrypt(self, score: seal.Ciphertext) -> float:
@@ -106,35 +119,53 @@ def accuracy(samples: Sequence[Sample], pack: ModelPack) -> Iterator[dict[str, o
     """BFV is exact on whole numbers, so the quantised scores are computed in the clear."""
     subjects = subjects_of(samples)
     first_faces, faces = (
-        encode([s.faces[part] for s in subjects], pack.face_code, "Faces") for part in (np.s_[:1], np.s_[1:])
+        encode([s.faces[part] for s in subjects], pack.face_code, "Faces")
+        for part in (np.s_[:1], np.s_[1:])
     )
     first_irises, irises = (
-        encode([s.irises[part] for s in subjects], pack.iris_code, "Irises") for part in (np.s_[:1], np.s_[1:])
+        encode([s.irises[part] for s in subjects], pack.iris_code, "Irises")
+        for part in (np.s_[:1], np.s_[1:])
     )
     (face, iris), references = pairs(faces, irises), join(first_faces.codes, first_irises.codes)
     probes = join(faces.codes[face], irises.codes[iris])
     systems = {"clear": probes @ references.T}
-    systems |= {f"step {s}": np.round(probes / s) @ np.round(references / s).T * s**2 for s in STEPS}
+    systems |= {
+        f"step {s}": np.round(probes / s) @ np.round(references / s).T * s**2 for s in STEPS
+    }
     # A search scores the halves apart, so each face and each iris need be sent only once.
     count = max(len(faces.codes), len(irises.codes))
-    sent = (np.resize(np.nan_to_num(trait.codes, nan=1), (count, trait.codes.shape[1])) for trait in (faces, irises))
+    sent = (
+        np.resize(np.nan_to_num(trait.codes, nan=1), (count, trait.codes.shape[1]))
+        for trait in (faces, irises)
+    )
     face_scores, iris_scores = _through_a_gallery(references, join(*sent), pack)
     systems["encrypted gallery"] = np.where(
         np.isnan(systems["clear"]), np.nan, (face_scores[face] + iris_scores[iris]) / 2
     )
     for name, scores in systems.items():
         curve = Comparisons(scores, faces.subjects[face], np.arange(len(subjects))).curve()
-        rates = {f"tmr_at_fmr_{100 * fmr:g}%": round(100 * curve.tmr_at(fmr), 2) for fmr in (0.01, 0.001, 0.0001)}
-        yield {"scores": name, **rates, "largest_error": round(float(np.nanmax(np.abs(scores - systems["clear"]))), 5)}
+        rates = {
+            f"tmr_at_fmr_{100 * fmr:g}%": round(100 * curve.tmr_at(fmr), 2)
+            for fmr in (0.01, 0.001, 0.0001)
+        }
+        yield {
+            "scores": name,
+            **rates,
+            "largest_error": round(float(np.nanmax(np.abs(scores - systems["clear"]))), 5),
+        }
 
 
-def main(manifest: Path, out: Annotated[Path, typer.Option(help="A folder for the two tables.")]) -> None:
+def main(
+    manifest: Path, out: Annotated[Path, typer.Option(help="A folder for the two tables.")]
+) -> None:
     """Writes encryption-cost.csv and encryption-accuracy.csv."""
     samples = read_manifest(manifest).checked()
     out.mkdir(parents=True, exist_ok=True)
     for name, rows in [("cost", list(costs())), ("accuracy", list(accuracy(samples, ModelPack())))]:
         with (path := out / f"encryption-{name}.csv").open("w", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerows([rows[0], *(row.values() for row in rows)])
+            csv.writer(file, lineterminator="\n").writerows(
+                [rows[0], *(row.values() for row in rows)]
+            )
         typer.echo(path.read_text())
 
 

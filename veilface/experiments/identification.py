@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from veilface.experiments import plots
-from veilface.experiments.metrics import ranks
+from veilface.experiments.evaluation.metrics import ranks
+from veilface.experiments.reporting import plots
 from veilface.experiments.thesis.methods import Method
 from veilface.experiments.thesis.outputs import Experiment, Fact, Output, Plot, percent
 from veilface.experiments.thesis.study import Study
@@ -15,9 +15,15 @@ def run(study: Study) -> Iterator[Output]:
         for method in list[Method]([*study.thesis(), study.default]):
             own = method.adapt(trial)
             places[method.name] = ranks(method.scores(own), own.owners)
-            yield Fact(f"Rank 1: {method.name}, {trial.eye} iris", percent(places[method.name] == 1))
+            yield Fact(
+                f"Rank 1: {method.name}, {trial.eye} iris", percent(places[method.name] == 1)
+            )
         title = f"Identification among {len(trial.subjects)}, {trial.eye} iris"
-        yield Plot({"right": "4.24", "left": "4.25"}[trial.eye], title, plots.cmc(places, len(trial.subjects), title))
+        yield Plot(
+            {"right": "4.24", "left": "4.25"}[trial.eye],
+            title,
+            plots.cmc(places, len(trial.subjects), title),
+        )
 
 
 EXPERIMENT = Experiment(12, "Identification", ["4.24", "4.25"], run, "curves only.")

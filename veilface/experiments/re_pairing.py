@@ -8,7 +8,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from veilface.experiments.thesis.outputs import Experiment, Fact, Output, PublishedByEye, matching, measure, percent
+from veilface.experiments.thesis.outputs import (
+    Experiment,
+    Fact,
+    Output,
+    PublishedByEye,
+    matching,
+    measure,
+    percent,
+)
 from veilface.experiments.thesis.study import Study
 
 PUBLISHED: PublishedByEye = {"left": {1: 49.4, 10: 75.5}, "right": {1: 53.4, 10: 77.0}}
@@ -17,7 +25,9 @@ PUBLISHED: PublishedByEye = {"left": {1: 49.4, 10: 75.5}, "right": {1: 53.4, 10:
 def run(study: Study) -> Iterator[Output]:
     re_paired = [trial.re_paired(study.seed) for trial in study.trials]
     figures = {"right": "4.21", "left": "4.22"}
-    yield from matching(re_paired, study.thesis(), PUBLISHED, figures, "Re-paired subjects", beside=[study.default])
+    yield from matching(
+        re_paired, study.thesis(), PUBLISHED, figures, "Re-paired subjects", beside=[study.default]
+    )
 
     for trial in study.trials:
         for trait in ("iris", "face"):

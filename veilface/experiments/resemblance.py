@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from veilface.experiments import plots
+from veilface.experiments.reporting import plots
 from veilface.experiments.thesis.methods import Method
 from veilface.experiments.thesis.outputs import (
     Experiment,
@@ -28,9 +28,15 @@ def run(study: Study) -> Iterator[Output]:
             own = method.adapt(trial)
             scores = study.matcher.scores(method.pictures(own.probes), photos)
             published = None if method is study.default else PUBLISHED[trial.eye]
-            rows.append(Measured.of(f"{trial.eye} iris", method.name, scores, own.owners, published))
+            rows.append(
+                Measured.of(f"{trial.eye} iris", method.name, scores, own.owners, published)
+            )
         yield from rows
-        yield roc({"left": "4.18", "right": "4.19"}[trial.eye], f"Photo against generated face, {trial.eye} iris", rows)
+        yield roc(
+            {"left": "4.18", "right": "4.19"}[trial.eye],
+            f"Photo against generated face, {trial.eye} iris",
+            rows,
+        )
 
     pairs = study.trials[0].references[:SHOWN]
     photos = [face for face, _ in pairs]
@@ -39,13 +45,16 @@ def run(study: Study) -> Iterator[Output]:
         pictures = method.pictures(pairs)
         scores = study.matcher.scores(pictures, photos).diagonal()
         sheet[method.name] = [
-            (caption_of(score), shown(picture)) for score, picture in zip(scores, pictures, strict=True)
+            (caption_of(score), shown(picture))
+            for score, picture in zip(scores, pictures, strict=True)
         ]
     caption = "Photos, and the faces generated from them, each with its score against the photo."
     yield Plot("4.17", caption, plots.pictures(sheet, "Photo against generated face"))
 
 
-EXPERIMENT = Experiment(8, "Does the photo match its generated face?", ["4.17", "4.18", "4.19"], run, table="4.2")
+EXPERIMENT = Experiment(
+    8, "Does the photo match its generated face?", ["4.17", "4.18", "4.19"], run, table="4.2"
+)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,9 @@ def run(study: Study) -> Iterator[Output]:
     yield samples(study, "4.7", "stylegan", "Pre-trained StyleGAN")
 
 
-EXPERIMENT = Experiment(2, "A pre-trained StyleGAN", ["4.7"], run, "the pictures were not faces, and were not matched.")
+EXPERIMENT = Experiment(
+    2, "A pre-trained StyleGAN", ["4.7"], run, "the pictures were not faces, and were not matched."
+)
 
 
 if __name__ == "__main__":

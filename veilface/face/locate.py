@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from veilface.face.align import TEMPLATE
-from veilface.geometry import move_back, scale_of, similarity, warp, whole_view
-from veilface.network import Network, run_on
+from veilface.plumbing.geometry import move_back, scale_of, similarity, warp, whole_view
+from veilface.plumbing.network import Network, run_on
 
 STRIDE = 8  # pixels per cell of the network's output
 OFFSET_UNIT = 16  # pixels per unit of its landmark offsets
@@ -61,7 +61,9 @@ def _detect(network: Network, grey: np.ndarray, matrix: np.ndarray, size: int) -
 
 def _look_closely(network: Network, grey: np.ndarray, guess: Face) -> Face | None:
     for _ in range(2):
-        faces = _detect(network, grey, similarity(guess.landmarks, CLOSE_UP_TEMPLATE), CLOSE_UP_SIZE)
+        faces = _detect(
+            network, grey, similarity(guess.landmarks, CLOSE_UP_TEMPLATE), CLOSE_UP_SIZE
+        )
         face = next(filter(guess.overlaps, faces), None)
         if face is None:
             return None
@@ -79,7 +81,9 @@ def find_faces(network: Network, photo: np.ndarray) -> list[Face]:
             face = _look_closely(network, grey, guess)
             if face and not any(map(face.overlaps, faces)):
                 faces.append(face)
-        if size >= max(grey.shape) or any(face.side * scale_of(matrix) > SMALL_SIDE for face in faces):
+        if size >= max(grey.shape) or any(
+            face.side * scale_of(matrix) > SMALL_SIDE for face in faces
+        ):
             break
     return faces
 
@@ -92,5 +96,8 @@ def dominant_face(faces: list[Face], photo: np.ndarray) -> Face | None:
         return face.side * np.exp(-4 * np.linalg.norm(face.centre / extent - 0.5))
 
     best, *others = sorted(faces, key=prominence, reverse=True)
-    clear = all(prominence(best) > DOMINANCE * prominence(f) and f.side < DOMINANCE * best.side for f in others)
+    clear = all(
+        prominence(best) > DOMINANCE * prominence(f) and f.side < DOMINANCE * best.side
+        for f in others
+    )
     return best if clear else None

@@ -7,8 +7,7 @@ import numpy as np
 
 from veilface.errors import ModelPackError
 from veilface.face.align import FaceInput
-from veilface.fusion.code import HALF_LENGTH
-from veilface.network import OnnxNetwork
+from veilface.plumbing.network import OnnxNetwork
 
 
 def _download(hub_id: str) -> Path:
@@ -29,7 +28,9 @@ def _model_file(source: str) -> Path:
     files = [path] if path.is_file() else sorted(path.rglob("*.onnx"))
     if len(files) != 1:
         names = "".join(f"\n  {source}/{file.relative_to(path).as_posix()}" for file in files)
-        raise ModelPackError(f"{source} holds {len(files)} ONNX files. Name one with --face-model.{names}")
+        raise ModelPackError(
+            f"{source} holds {len(files)} ONNX files. Name one with --face-model.{names}"
+        )
     return files[0]
 
 
@@ -41,9 +42,9 @@ def load_recogniser(source: str, face_input: FaceInput) -> tuple[bytes, FaceInpu
         shape = network.input.shape
         size = shape[2] if isinstance(shape[2], int) else face_input.size
         face_input = replace(face_input, size=size, channels_last=shape[3] == 3)
-        length = network(face_input.batch(np.zeros((size, size, 3)))).size
+        network(face_input.batch(np.zeros((size, size, 3))))
     except Exception as error:  # onnxruntime's errors share no narrower base
-        raise ModelPackError(f"{file} is not a one-file ONNX model of square colour faces: {error}") from None
-    if length < HALF_LENGTH:
-        raise ModelPackError(f"{file} gives {length} numbers for a face, and at least {HALF_LENGTH} are needed.")
+        raise ModelPackError(
+            f"{file} is not a one-file ONNX model of square colour faces: {error}"
+        ) from None
     return network.model, face_input

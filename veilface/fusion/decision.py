@@ -51,7 +51,9 @@ class DecisionRule:
         return self._threshold(self.iris, WRONG_IRIS_LIMIT / eyes)
 
     def fused_threshold(self, eyes: int | np.ndarray = 1, searched: int = 1) -> np.ndarray:
-        return self._threshold(self.fused, np.minimum(STRANGER_LIMIT / eyes, NOT_ENROLLED_LIMIT / searched))
+        return self._threshold(
+            self.fused, np.minimum(STRANGER_LIMIT / eyes, NOT_ENROLLED_LIMIT / searched)
+        )
 
     def accepts(self, scores: Scores, eyes: int | np.ndarray = 1, searched: int = 1) -> np.ndarray:
         """`eyes` counts the subject's references that were tried, and `searched` all that identify tried."""
@@ -78,7 +80,9 @@ def outsiders(samples: np.ndarray, threshold: np.ndarray) -> list[int]:
     """The smaller group, if the samples of one trait split into two that do not match each other."""
     order = np.argsort(np.linalg.svd(samples - samples.mean(axis=0), full_matrices=False)[0][:, 0])
     cuts = [np.split(order, [cut]) for cut in range(1, len(samples))]
-    scores = [unit(samples[one].sum(axis=0)) @ unit(samples[other].sum(axis=0)) for one, other in cuts]
+    scores = [
+        unit(samples[one].sum(axis=0)) @ unit(samples[other].sum(axis=0)) for one, other in cuts
+    ]
     if not cuts or min(scores) >= threshold:
         return []
     return sorted(min(cuts[np.argmin(scores)], key=lambda group: (len(group), 0 in group)).tolist())

@@ -1,6 +1,6 @@
 """The gallery: enrol, verify and identify through stored surrogates."""
 
-from veilface.gallery.api import Gallery
+from veilface.gallery.facade import Gallery
 from veilface.gallery.results import Candidate, Identification, Verification
 
 __all__ = ["Candidate", "Gallery", "Identification", "Verification"]

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from veilface.errors import GalleryError, SubjectExistsError, UnknownSubjectError, VeilfaceError
-from veilface.gallery.api import Gallery
+from veilface.gallery.facade import Gallery
 from veilface.gallery.inputs import UNSPECIFIED, codes_of, eyes_to_try, subject_id
 from veilface.gallery.results import decide
-from veilface.gallery.store import Codes, Enrolment, Store
+from veilface.gallery.stores.store import Codes, Enrolment, Store
 from veilface.manifest import Manifest, Person, Problem, people
-from veilface.pack import ModelPack
-from veilface.workers import LOCAL, Workers
+from veilface.packs.pack import ModelPack
+from veilface.plumbing.workers import LOCAL, Workers
 
 BATCH = 64  # subjects in one commit
 
@@ -29,7 +29,9 @@ def _codes(pack: ModelPack, person: Person) -> Codes | str:
     if None in person.irises and len(person.irises) > 1:
         return "some iris samples say left or right and others do not"
     try:
-        return codes_of(pack, person.faces, {eye or UNSPECIFIED: paths for eye, paths in person.irises.items()})
+        return codes_of(
+            pack, person.faces, {eye or UNSPECIFIED: paths for eye, paths in person.irises.items()}
+        )
     except VeilfaceError as error:
         return str(error)
 
@@ -40,12 +42,17 @@ def _still_to_enroll(store: Store, subject: str, codes: Codes) -> Codes:
     for eye, code in codes.items():
         try:
             scores = store.scores(subject, code)
-            tried = [scores[side] for side in eyes_to_try(subject, scores, None if eye == UNSPECIFIED else eye)]
+            tried = [
+                scores[side]
+                for side in eyes_to_try(subject, scores, None if eye == UNSPECIFIED else eye)
+            ]
         except UnknownSubjectError:
             missing[eye] = code
             continue
         if not decide(store.pack.rule, tried):
-            raise SubjectExistsError(f"{subject!r} is already enrolled, and these samples do not match. See --replace.")
+            raise SubjectExistsError(
+                f"{subject!r} is already enrolled, and these samples do not match. See --replace."
+            )
     return missing
 
 
@@ -63,7 +70,9 @@ def _commit(store: Store, batch: list[Enrolment], result: BulkResult) -> None:
                 _commit(store, [enrolment], result)
 
 
-def enroll_all(gallery: Gallery, manifest: Manifest, replace: bool = False, workers: Workers = LOCAL) -> BulkResult:
+def enroll_all(
+    gallery: Gallery, manifest: Manifest, replace: bool = False, workers: Workers = LOCAL
+) -> BulkResult:
     """A subject with a bad row is left out whole, so that a second run enrols them with every sample."""
     store, result, batch = gallery._store, BulkResult(failed=list(manifest.problems)), []
     incomplete = {problem.subject for problem in manifest.problems}

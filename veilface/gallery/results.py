@@ -39,7 +39,9 @@ class Identification:
 
     @classmethod
     def among(cls, candidates: list[Candidate], not_searched: int) -> Self:
-        ranked = sorted(candidates, key=lambda candidate: (candidate.match, candidate.score), reverse=True)
+        ranked = sorted(
+            candidates, key=lambda candidate: (candidate.match, candidate.score), reverse=True
+        )
         return cls(next((c.subject for c in ranked if c.match), None), tuple(ranked), not_searched)
 
 
@@ -48,4 +50,6 @@ def decide(rule: DecisionRule, by_eye: list[Scores], searched: int = 1) -> Verif
     scores = Scores(np.array([s.face for s in by_eye]), np.array([s.iris for s in by_eye]))
     accepted = rule.accepts(scores, len(by_eye), searched)
     best = ranking(scores, accepted).argmax()
-    return Verification(bool(accepted[best]), *(float(s[best]) for s in (scores.fused, scores.face, scores.iris)))
+    return Verification(
+        bool(accepted[best]), *(float(s[best]) for s in (scores.fused, scores.face, scores.iris))
+    )

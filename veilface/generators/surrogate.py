@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from veilface.network import Network, run_on
+from veilface.plumbing.network import Network, run_on
 
 SURROGATE_SIZE = 64
 

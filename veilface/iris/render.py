@@ -12,11 +12,15 @@ TEXTURE_SHAPE = (64, 384)
 @dataclass(frozen=True)
 class RenderedEye:
     pixels: np.ndarray
-    maps: np.ndarray  # height x width x 3, 0 to 255: pupil disc, iris disc, and eye that nothing covers
+    maps: (
+        np.ndarray
+    )  # height x width x 3, 0 to 255: pupil disc, iris disc, and eye that nothing covers
 
 
 def _noise(rng: Random, cells: tuple[int, int], shape: tuple[int, ...]) -> np.ndarray:
-    return cv2.resize(rng.standard_normal(cells, np.float32), shape[::-1], interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(
+        rng.standard_normal(cells, np.float32), shape[::-1], interpolation=cv2.INTER_CUBIC
+    )
 
 
 def _edge(inside: np.ndarray, softness: float) -> np.ndarray:
@@ -39,13 +43,17 @@ def iris_texture(rng: Random) -> np.ndarray:
     return rng.uniform(0.04, 0.15) * (near_pupil * (fibres - 7 * crypts) + ring)
 
 
-def _lashes(rng: Random, roots: np.ndarray, radius: float, shape: tuple[int, ...], upper: bool) -> np.ndarray:
+def _lashes(
+    rng: Random, roots: np.ndarray, radius: float, shape: tuple[int, ...], upper: bool
+) -> np.ndarray:
     """Curved hairs from points on a lid. Upper ones may droop over the eye."""
     count = int(rng.integers(20, 260) if upper else rng.integers(0, 70))
     start = roots[rng.integers(len(roots), size=count)] + rng.normal(0, 0.04 * radius, (count, 2))
     down = rng.uniform(-1, 0.9) if upper else 1.0
     outward = (start[:, 0] - roots[:, 0].mean()) / (4 * radius)
-    heading = np.stack([outward + rng.normal(0, 0.3, count), down + rng.normal(0, 0.25, count)], axis=1)
+    heading = np.stack(
+        [outward + rng.normal(0, 0.3, count), down + rng.normal(0, 0.25, count)], axis=1
+    )
     curl = rng.normal((rng.normal(0, 0.3), -0.3 * upper), 0.3, (count, 2))
     along = np.linspace(0, 1, 5)[:, None, None] * rng.uniform(0.4, 1, (count, 1))
     hairs = start + rng.uniform(0.2, 0.6) * radius * (along * heading + along**2 * curl)
@@ -55,12 +63,22 @@ def _lashes(rng: Random, roots: np.ndarray, radius: float, shape: tuple[int, ...
     return layer.astype(np.float32) / 255
 
 
-def _reflections(rng: Random, x: np.ndarray, y: np.ndarray, pupil: float, glasses: bool) -> np.ndarray:
-    spots = [(*rng.normal(0, 0.45 * pupil, 2), rng.uniform(0.025, 0.08)) for _ in range(rng.integers(1, 4))]
+def _reflections(
+    rng: Random, x: np.ndarray, y: np.ndarray, pupil: float, glasses: bool
+) -> np.ndarray:
+    spots = [
+        (*rng.normal(0, 0.45 * pupil, 2), rng.uniform(0.025, 0.08))
+        for _ in range(rng.integers(1, 4))
+    ]
     spots += [(*rng.normal(0, 0.7, 2), rng.uniform(0.02, 0.07)) for _ in range(rng.integers(3))]
     if glasses:
-        spots += [(*rng.normal(0, 1.3, 2), rng.uniform(0.08, 0.3)) for _ in range(rng.integers(1, 5))]
-    shine = [_edge(size - np.hypot(x - cx, (y - cy) * rng.uniform(0.8, 1.5)), size / 2) for cx, cy, size in spots]
+        spots += [
+            (*rng.normal(0, 1.3, 2), rng.uniform(0.08, 0.3)) for _ in range(rng.integers(1, 5))
+        ]
+    shine = [
+        _edge(size - np.hypot(x - cx, (y - cy) * rng.uniform(0.8, 1.5)), size / 2)
+        for cx, cy, size in spots
+    ]
     return np.max(shine, axis=0)
 
 
@@ -80,12 +98,16 @@ def render_eye(
 
     pupil, (pupil_x, pupil_y) = rng.uniform(0.2, 0.64), rng.normal(0, 0.035, 2).tolist()
     from_centre, from_pupil = np.hypot(x, y), np.hypot(x - pupil_x, y - pupil_y)
-    rows = (from_pupil - pupil) / np.maximum(from_pupil - pupil + 1 - from_centre, 0.05) * len(texture)
+    rows = (
+        (from_pupil - pupil) / np.maximum(from_pupil - pupil + 1 - from_centre, 0.05) * len(texture)
+    )
     columns = np.arctan2(x - pupil_x, pupil_y - y) % (2 * np.pi) / (2 * np.pi) * texture.shape[1]
     pattern = cv2.remap(texture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     iris_level = rng.uniform(0.2, 0.62)
     limbal_ring = 1 - rng.uniform(0, 0.25) * _edge(from_centre - 0.85, 0.3)
-    sclera = min(iris_level + rng.uniform(0.08, 0.55), 1.0) * (1 - rng.uniform(0, 0.07) * np.minimum(x**2, 5))
+    sclera = min(iris_level + rng.uniform(0.08, 0.55), 1.0) * (
+        1 - rng.uniform(0, 0.07) * np.minimum(x**2, 5)
+    )
     iris = iris_level * (1 + pattern) * limbal_ring
     picture = _paint(sclera, iris, _edge(1 - from_centre, rng.uniform(0.04, 0.2)))
     pupil_disc = _edge(pupil - from_pupil, max(pixel, 0.02))
@@ -99,7 +121,9 @@ def render_eye(
     upper, lower = corners + (top - corners) * arch, corners + (bottom - corners) * arch
     opening = _edge(y - upper, 0.03) * _edge(lower - y, 0.03) * (arch > 0) * (openness > 0)
     picture *= 1 - rng.uniform(0, 0.45) * np.exp(-np.abs(y - upper) / rng.uniform(0.08, 0.35))
-    skin = rng.uniform(0.45, 1) * (1 + 0.06 * _noise(rng, (6, 6), shape) + 0.02 * _noise(rng, (70, 50), shape))
+    skin = rng.uniform(0.45, 1) * (
+        1 + 0.06 * _noise(rng, (6, 6), shape) + 0.02 * _noise(rng, (70, 50), shape)
+    )
     for line, depth, width in [
         (upper - rng.uniform(0.25, 0.8), 0.4, 0.12),  # crease
         (upper - rng.uniform(0.02, 0.2), 0.95, 0.16),  # lash line
@@ -111,7 +135,10 @@ def render_eye(
     picture = _paint(skin, picture, opening)
 
     hair = np.zeros(shape, np.float32)
-    for lid, is_upper in [(upper - rng.uniform(0, 0.15), True), (lower + rng.uniform(0.1, 0.3), False)]:
+    for lid, is_upper in [
+        (upper - rng.uniform(0, 0.15), True),
+        (lower + rng.uniform(0.1, 0.3), False),
+    ]:
         roots = np.stack([x[arch > 0], lid[arch > 0]], axis=1) * radius + centre
         hair = np.maximum(hair, _lashes(rng, roots, radius, shape, is_upper) * rng.uniform(0.5, 1))
     picture = _paint(picture, rng.uniform(0, 0.15), hair)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from veilface.geometry import move_back, scale_of, view, warp, whole_view
-from veilface.network import Network, run_on
+from veilface.plumbing.geometry import move_back, scale_of, view, warp, whole_view
+from veilface.plumbing.network import Network, run_on
 
 CLOSE_UP_SIZE = 96
 CLOSE_UP_RADII = 2.7  # the close-up's side, in iris radii
@@ -54,13 +54,18 @@ def _circle(chance: np.ndarray, matrix: np.ndarray) -> Circle | None:
     return Circle(move_back(centre, matrix), np.sqrt(moments["m00"] / np.pi) / scale_of(matrix))
 
 
-def _look_closely(network: Network, eye: np.ndarray, guess: Circle, retries: int = 2) -> Segmentation | None:
+def _look_closely(
+    network: Network, eye: np.ndarray, guess: Circle, retries: int = 2
+) -> Segmentation | None:
     matrix = view(guess.centre, CLOSE_UP_RADII * guess.radius, CLOSE_UP_SIZE)
     pupil_map, iris_map, clear = _maps(network, eye, matrix, CLOSE_UP_SIZE)
     pupil, iris = _circle(pupil_map, matrix), _circle(iris_map, matrix)
     if pupil is None or iris is None:
         return None
-    if np.linalg.norm(iris.centre - guess.centre) + abs(iris.radius - guess.radius) > 0.1 * iris.radius:
+    if (
+        np.linalg.norm(iris.centre - guess.centre) + abs(iris.radius - guess.radius)
+        > 0.1 * iris.radius
+    ):
         return _look_closely(network, eye, iris, retries - 1) if retries else None
     pupil_is_inside = np.linalg.norm(pupil.centre - iris.centre) + pupil.radius < 0.95 * iris.radius
     return Segmentation(pupil, iris, clear, matrix) if pupil_is_inside else None

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from veilface.geometry import move
 from veilface.iris.segment import Segmentation
+from veilface.plumbing.geometry import move
 
 STRIP_SHAPE = (32, 128)
 # The part of the way from pupil to sclera that is kept. The margins keep both out when a boundary is off.
 INNER, OUTER = 0.05, 0.88
 SEAM = np.pi * 1.5  # under the upper lid
-LID_MARGIN = np.ones((5, 3), np.uint8)  # in close-up pixels; keeps out a lid's shadow and its line of tears
+LID_MARGIN = np.ones(
+    (5, 3), np.uint8
+)  # in close-up pixels; keeps out a lid's shadow and its line of tears
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,9 @@ class Strip:
     def contrast(self) -> np.ndarray:
         """Brightness less its local mean over the iris, and zero off the iris."""
         weight = self.mask.astype(np.float32)
-        return (self.brightness - _smooth(self.brightness * weight) / (_smooth(weight) + 1e-4)) * weight
+        return (
+            self.brightness - _smooth(self.brightness * weight) / (_smooth(weight) + 1e-4)
+        ) * weight
 
     def texture(self) -> np.ndarray:
         """The embedder's input: contrast on a common scale, with outliers softened."""
@@ -40,16 +44,24 @@ def sample_points(found: Segmentation, shape: tuple[int, int]) -> np.ndarray:
     """Where in the image each pixel of a strip lies (Daugman's rubber sheet)."""
     angles = (np.arange(shape[1]) + 0.5) / shape[1] * 2 * np.pi + SEAM
     share = (INNER + (OUTER - INNER) * (np.arange(shape[0]) + 0.5) / shape[0])[:, None, None]
-    return ((1 - share) * found.pupil.points(angles) + share * found.iris.points(angles)).astype(np.float32)
+    return ((1 - share) * found.pupil.points(angles) + share * found.iris.points(angles)).astype(
+        np.float32
+    )
 
 
 def unwrap(eye: np.ndarray, found: Segmentation) -> Strip:
     rows, columns = STRIP_SHAPE
     fine = sample_points(found, (2 * rows, 4 * columns))
-    sampled = cv2.remap(eye, fine[..., 0], fine[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    brightness = cv2.resize(sampled.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
+    sampled = cv2.remap(
+        eye, fine[..., 0], fine[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
+    brightness = cv2.resize(
+        sampled.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA
+    )
     points = sample_points(found, STRIP_SHAPE)
     in_frame = ((points >= 0) & (points <= np.array(eye.shape[::-1]) - 1)).all(axis=2)
     on_map = move(points, found.close_up).astype(np.float32)
-    clear = cv2.remap(cv2.erode(found.clear, LID_MARGIN), on_map[..., 0], on_map[..., 1], cv2.INTER_LINEAR)
+    clear = cv2.remap(
+        cv2.erode(found.clear, LID_MARGIN), on_map[..., 0], on_map[..., 1], cv2.INTER_LINEAR
+    )
     return Strip(brightness, in_frame & (clear > 0.6))

@@ -12,7 +12,7 @@ import platformdirs
 from filelock import FileLock
 
 from veilface.errors import VeilfaceError
-from veilface.files import replace_file
+from veilface.plumbing.files import replace_file
 
 Role = Literal["match", "manage", "encrypted"]
 GRANTS = {"match": {"match"}, "manage": {"match", "manage"}, "encrypted": {"encrypted"}}
@@ -30,16 +30,23 @@ def _hash(token: str) -> str:
 
 class AccessFile:
     def __init__(self, path: Path | None, gallery_id: str) -> None:
-        self.path = path or platformdirs.user_config_path("veilface") / "access" / f"{gallery_id}.json"
+        self.path = (
+            path or platformdirs.user_config_path("veilface") / "access" / f"{gallery_id}.json"
+        )
 
     def callers(self) -> dict[str, Caller]:
         """By the hash of their token."""
         try:
-            return {digest: Caller(**caller) for digest, caller in json.loads(self.path.read_bytes()).items()}
+            return {
+                digest: Caller(**caller)
+                for digest, caller in json.loads(self.path.read_bytes()).items()
+            }
         except FileNotFoundError:
             return {}
         except (ValueError, TypeError, AttributeError):
-            raise VeilfaceError(f"{self.path} is not a veilface access file, or is damaged.") from None
+            raise VeilfaceError(
+                f"{self.path} is not a veilface access file, or is damaged."
+            ) from None
 
     def caller(self, token: str) -> Caller | None:
         return self.callers().get(_hash(token))
@@ -51,14 +58,18 @@ class AccessFile:
         token = f"vf_{secrets.token_urlsafe(32)}"
         with self._lock():
             if name in {caller.name for caller in self.callers().values()}:
-                raise VeilfaceError(f"A token named {name!r} exists. Revoke it first, or use another name.")
+                raise VeilfaceError(
+                    f"A token named {name!r} exists. Revoke it first, or use another name."
+                )
             self._save(self.callers() | {_hash(token): Caller(name, role)})
         return token
 
     def revoke(self, name: str) -> None:
         with self._lock():
             callers = self.callers()
-            if len(kept := {digest: c for digest, c in callers.items() if c.name != name}) == len(callers):
+            if len(kept := {digest: c for digest, c in callers.items() if c.name != name}) == len(
+                callers
+            ):
                 raise VeilfaceError(f"There is no token named {name!r}.")
             self._save(kept)
 
@@ -67,4 +78,8 @@ class AccessFile:
         return FileLock(f"{self.path}.lock")
 
     def _save(self, callers: dict[str, Caller]) -> None:
-        replace_file(self.path, json.dumps({d: vars(c) for d, c in callers.items()}, indent=2).encode(), 0o600)
+        replace_file(
+            self.path,
+            json.dumps({d: vars(c) for d, c in callers.items()}, indent=2).encode(),
+            0o600,
+        )

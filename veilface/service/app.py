@@ -15,14 +15,15 @@ from starlette.formparsers import MultiPartParser
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from veilface.errors import VeilfaceError
-from veilface.gallery import Gallery, places
+from veilface.gallery import Gallery
+from veilface.gallery.stores import places
 from veilface.service.access import AccessFile, Role
 from veilface.service.guard import AuditLog, guarded_router
 from veilface.service.limiter import Limiter
 from veilface.service.routes import add_routes
 
 if TYPE_CHECKING:
-    from veilface.encrypted.server import Server
+    from veilface.gallery.stores.encrypted.server import Server
 
 MOST_BYTES = 64 * 2**20  # in one request
 STATIC = Path(__file__).parent / "static"
@@ -33,7 +34,9 @@ PAGE_FILES = {
 }
 PAGE_POLICY = "default-src 'self'; img-src blob: data:; frame-ancestors 'none'; form-action 'none'"
 
-MultiPartParser.spool_max_size = MOST_BYTES  # Starlette writes a larger upload to disk, and none is larger
+MultiPartParser.spool_max_size = (
+    MOST_BYTES  # Starlette writes a larger upload to disk, and none is larger
+)
 
 
 def _new_app(routers: list[APIRouter]) -> FastAPI:
@@ -57,7 +60,11 @@ def _new_app(routers: list[APIRouter]) -> FastAPI:
 def _add_page(app: FastAPI) -> None:
     async def page_file(request: Request) -> Response:
         name, kind = PAGE_FILES[request.scope["route"].path]
-        return Response((STATIC / name).read_bytes(), headers={"Content-Security-Policy": PAGE_POLICY}, media_type=kind)
+        return Response(
+            (STATIC / name).read_bytes(),
+            headers={"Content-Security-Policy": PAGE_POLICY},
+            media_type=kind,
+        )
 
     for path in PAGE_FILES:
         app.get(path, include_in_schema=False)(page_file)
@@ -74,10 +81,17 @@ def _keyless_app(server: "Server", access: AccessFile, log: AuditLog) -> FastAPI
     router = guarded_router("encrypted", access, log)
     binary: dict[str, Any] = {"content": {"application/octet-stream": {}}}
 
-    @router.post("/encrypted", response_class=Response, responses={200: binary}, openapi_extra={"requestBody": binary})
+    @router.post(
+        "/encrypted",
+        response_class=Response,
+        responses={200: binary},
+        openapi_extra={"requestBody": binary},
+    )
     async def encrypted(request: Request) -> Response:
         """One message of the encrypted gallery's protocol. A refused message is explained in the reply."""
-        reply = await anyio.to_thread.run_sync(server.handle, await request.body(), request.state.audit.update)
+        reply = await anyio.to_thread.run_sync(
+            server.handle, await request.body(), request.state.audit.update
+        )
         return Response(reply, media_type="application/octet-stream")
 
     return _new_app([router])
@@ -100,20 +114,28 @@ def serve(
     with ExitStack() as stack:
         roles: list[Role] = ["encrypted"] if places.is_encrypted(location) else ["manage", "match"]
         if places.is_encrypted(location):
-            from veilface.encrypted.server import Server
+            from veilface.gallery.stores.encrypted.server import Server
 
             if key_file:
-                raise VeilfaceError("The server of an encrypted gallery takes no key. Keep it with the clients.")
+                raise VeilfaceError(
+                    "The server of an encrypted gallery takes no key. Keep it with the clients."
+                )
             app = _keyless_app(stack.enter_context(closing(Server(Path(location)))), access, log)
         else:
             gallery = stack.enter_context(Gallery.open(location, key_file))
-            app = _ordinary_app(gallery, stack.enter_context(closing(Limiter(location))), access, log)
+            app = _ordinary_app(
+                gallery, stack.enter_context(closing(Limiter(location))), access, log
+            )
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = stack.enter_context(socket.create_server((host, port), family=family, backlog=2048))
+        listener = stack.enter_context(
+            socket.create_server((host, port), family=family, backlog=2048)
+        )
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if not access.path.exists():
             for role in roles:
                 say(f"New {role} token, shown only now: {access.grant(role, role)}")
         say(f"Audit log: {log.path}")
         say(f"Serving on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, server_header=False)).run([listener])
+        uvicorn.Server(
+            uvicorn.Config(app, log_level="warning", access_log=False, server_header=False)
+        ).run([listener])

@@ -48,7 +48,9 @@ class Problem(BaseModel):
     message: str
 
 
-def problem(status: int, error: str, message: str, headers: dict[str, str] | None = None) -> Response:
+def problem(
+    status: int, error: str, message: str, headers: dict[str, str] | None = None
+) -> Response:
     return JSONResponse({"error": error, "message": message}, status, headers)
 
 
@@ -79,7 +81,9 @@ async def _answer(handler: Handler, request: Request) -> Response:
         if type(error) not in _STATUS:  # a fault of the server's, whose message may name its files
             request.state.audit["cause"] = str(error)
             return problem(503, name, _MEANINGS[503])
-        headers = {"Retry-After": str(error.seconds)} if isinstance(error, TooManyFailuresError) else None
+        headers = (
+            {"Retry-After": str(error.seconds)} if isinstance(error, TooManyFailuresError) else None
+        )
         return problem(_STATUS[type(error)], name, str(error), headers)
 
 
@@ -117,5 +121,7 @@ def guarded_router(role: Role, access: AccessFile, log: AuditLog) -> APIRouter:
 
             return guarded
 
-    responses: dict[int | str, Any] = {s: {"model": Problem, "description": text} for s, text in _MEANINGS.items()}
+    responses: dict[int | str, Any] = {
+        s: {"model": Problem, "description": text} for s, text in _MEANINGS.items()
+    }
     return APIRouter(route_class=GuardedRoute, dependencies=[Depends(_bearer)], responses=responses)

@@ -9,9 +9,9 @@ from pathlib import Path
 import sqlalchemy as sql
 
 from veilface.errors import VeilfaceError
-from veilface.fusion.attempts import SUBJECT_LIMITS, TOKEN_LIMITS, Limit
-from veilface.gallery import places
-from veilface.gallery.database import Database
+from veilface.gallery.stores import places
+from veilface.gallery.stores.database import Database
+from veilface.service.limits import SUBJECT_LIMITS, TOKEN_LIMITS, Limit
 
 _LONGEST = max(limit.seconds for limit in SUBJECT_LIMITS + TOKEN_LIMITS)
 
@@ -21,7 +21,11 @@ FAILURES = sql.Table(
     sql.Column("who", sql.Text, nullable=False, index=True),
     sql.Column("time", sql.Double, nullable=False, index=True),
 )
-_TIMES = sql.select(FAILURES).where(FAILURES.c.who.in_(sql.bindparam("who", expanding=True))).order_by(FAILURES.c.time)
+_TIMES = (
+    sql.select(FAILURES)
+    .where(FAILURES.c.who.in_(sql.bindparam("who", expanding=True)))
+    .order_by(FAILURES.c.time)
+)
 
 
 class TooManyFailuresError(VeilfaceError):
@@ -33,7 +37,8 @@ class TooManyFailuresError(VeilfaceError):
 class Limiter:
     def __init__(self, location: str) -> None:
         self._database = Database(
-            location if places.is_postgres(location) else Path(location, "failures.sqlite"), create=True
+            location if places.is_postgres(location) else Path(location, "failures.sqlite"),
+            create=True,
         )
         with self._database.transaction(write=True) as connection:
             FAILURES.create(connection, checkfirst=True)
@@ -46,20 +51,28 @@ class Limiter:
         limits = {_who("token", token_name): TOKEN_LIMITS} | (
             {_who("subject", subject): SUBJECT_LIMITS} if subject else {}
         )
-        with self._database.transaction() as connection:  # the same work for either outcome, so time tells nothing
+        with (
+            self._database.transaction() as connection
+        ):  # the same work for either outcome, so time tells nothing
             _check(connection, limits)
         if failed:
             with self._database.transaction(write=True) as connection:
                 _check(connection, limits)
-                connection.execute(FAILURES.delete().where(FAILURES.c.time < time.time() - _LONGEST))
-                connection.execute(FAILURES.insert(), [{"who": who, "time": time.time()} for who in limits])
+                connection.execute(
+                    FAILURES.delete().where(FAILURES.c.time < time.time() - _LONGEST)
+                )
+                connection.execute(
+                    FAILURES.insert(), [{"who": who, "time": time.time()} for who in limits]
+                )
 
 
 def _check(connection: sql.Connection, limits: Mapping[str, Sequence[Limit]]) -> None:
     now, rows = time.time(), connection.execute(_TIMES, {"who": list(limits)}).all()
     for who, own in limits.items():
         times = [row.time for row in rows if row.who == who]
-        ends = [times[-limit.failures] + limit.seconds for limit in own if len(times) >= limit.failures]
+        ends = [
+            times[-limit.failures] + limit.seconds for limit in own if len(times) >= limit.failures
+        ]
         if max(ends, default=0) > now:
             raise TooManyFailuresError(math.ceil(max(ends) - now))
 

@@ -11,18 +11,23 @@ from pydantic import BaseModel
 from veilface.errors import SecretError, UnknownSubjectError
 from veilface.gallery import Gallery
 from veilface.gallery.inputs import LONGEST_SUBJECT, subject_id
+from veilface.plumbing.workers import CORES
 from veilface.service.limiter import Limiter
-from veilface.workers import CORES
 
 Result = TypeVar("Result")
 
 MOST_UPLOADS = 20  # of one trait
 SubjectField = Annotated[str, Form(min_length=1, max_length=LONGEST_SUBJECT)]
 SubjectQuery = Annotated[str, Query(min_length=1, max_length=LONGEST_SUBJECT)]
-Images = Annotated[list[UploadFile], File(min_length=1, max_length=MOST_UPLOADS, description="Samples of one trait.")]
+Images = Annotated[
+    list[UploadFile],
+    File(min_length=1, max_length=MOST_UPLOADS, description="Samples of one trait."),
+]
 Eye = Literal["left", "right"] | None
 TokenUpload = Annotated[UploadFile | None, File(description="The subject's own token file.")]
-Passphrase = Annotated[str | None, Form(max_length=1000, description="The subject's own passphrase.")]
+Passphrase = Annotated[
+    str | None, Form(max_length=1000, description="The subject's own passphrase.")
+]
 
 
 class Done(BaseModel):
@@ -48,7 +53,9 @@ def _noted(request: Request, subject: str) -> str:
     return name
 
 
-def add_routes(matching: APIRouter, managing: APIRouter, gallery: Gallery, limiter: Limiter) -> None:
+def add_routes(
+    matching: APIRouter, managing: APIRouter, gallery: Gallery, limiter: Limiter
+) -> None:
     turns = anyio.CapacityLimiter(max(CORES, 2))  # more threads only fight over the GIL
 
     async def run(work: Callable[[], Result]) -> Result:
@@ -86,7 +93,12 @@ def add_routes(matching: APIRouter, managing: APIRouter, gallery: Gallery, limit
         def decide() -> bool:
             try:
                 result = gallery.verify(
-                    subject, face=_read(face), iris=_read(iris), eye=eye, token=own, passphrase=passphrase
+                    subject,
+                    face=_read(face),
+                    iris=_read(iris),
+                    eye=eye,
+                    token=own,
+                    passphrase=passphrase,
                 )
             except (SecretError, UnknownSubjectError):  # guesses at secrets and ids count too
                 settle(failed=True)
@@ -118,8 +130,11 @@ def add_routes(matching: APIRouter, managing: APIRouter, gallery: Gallery, limit
         await run(partial(gallery.remove, subject := _noted(request, subject)))
         return Done(subject=subject)
 
-    @managing.get("/surrogate", response_class=Response, responses={200: {"content": {"image/png": {}}}})
+    @managing.get(
+        "/surrogate", response_class=Response, responses={200: {"content": {"image/png": {}}}}
+    )
     async def surrogate(request: Request, subject: SubjectQuery, eye: Eye = None) -> Response:
         return Response(
-            await run(partial(gallery.surrogate, _noted(request, subject), eye=eye)), media_type="image/png"
+            await run(partial(gallery.surrogate, _noted(request, subject), eye=eye)),
+            media_type="image/png",
         )

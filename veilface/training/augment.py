@@ -6,7 +6,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from veilface.geometry import view, warp
+from veilface.plumbing.geometry import view, warp
 
 Item = TypeVar("Item")
 
@@ -43,13 +43,28 @@ def clutter(rng: np.random.Generator, size: int) -> np.ndarray:
     picture = cv2.resize(blotches.astype(np.uint8), (size, size), interpolation=cv2.INTER_CUBIC)
     for _ in range(rng.integers(8)):
         start, end = rng.integers(size, size=(2, 2)).tolist()
-        cv2.circle(picture, start, int(rng.integers(2, size // 3)), int(rng.integers(256)), -1, cv2.LINE_AA)
-        cv2.line(picture, end, rng.integers(size, size=2).tolist(), int(rng.integers(256)), int(rng.integers(1, 6)))
+        cv2.circle(
+            picture, start, int(rng.integers(2, size // 3)), int(rng.integers(256)), -1, cv2.LINE_AA
+        )
+        cv2.line(
+            picture,
+            end,
+            rng.integers(size, size=2).tolist(),
+            int(rng.integers(256)),
+            int(rng.integers(1, 6)),
+        )
     return picture
 
 
-def random_part(grey: np.ndarray, rng: np.random.Generator, size: int, least: float, most: float) -> np.ndarray:
+def random_part(
+    grey: np.ndarray, rng: np.random.Generator, size: int, least: float, most: float
+) -> np.ndarray:
     """A square whose side is between these shares of the picture's."""
     extent = np.array(grey.shape[::-1])
-    matrix = view(extent * rng.uniform(0.3, 0.7, 2), extent.max() * rng.uniform(least, most), size, rng.normal(0, 10))
+    matrix = view(
+        extent * rng.uniform(0.3, 0.7, 2),
+        extent.max() * rng.uniform(least, most),
+        size,
+        rng.normal(0, 10),
+    )
     return warp(grey, matrix, size, cv2.BORDER_REFLECT)

@@ -10,7 +10,7 @@ import torch
 from onnx import helper, numpy_helper
 from torch import nn
 
-from veilface.network import Network
+from veilface.plumbing.network import Network
 
 
 def as_network(module: nn.Module) -> Network:
@@ -45,6 +45,12 @@ def to_onnx(module: nn.Module, shape: tuple[int, ...], any_size: bool = False) -
     for weight in model.graph.initializer:
         if weight.data_type == onnx.TensorProto.FLOAT:
             name = weight.name
-            weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), f"{name}.half"))
-            model.graph.node.insert(0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
+            weight.CopyFrom(
+                numpy_helper.from_array(
+                    numpy_helper.to_array(weight).astype(np.float16), f"{name}.half"
+                )
+            )
+            model.graph.node.insert(
+                0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
+            )
     return model.SerializeToString()

@@ -51,10 +51,14 @@ class Run:
     def half_precision(self) -> torch.autocast:
         """Compute in bfloat16 where the hardware has it, which is about 1.6 times as fast on a CPU."""
         if self.device == "cpu":
-            return torch.autocast("cpu", enabled=torch.cpu.get_capabilities().get("avx512_bf16", False))
+            return torch.autocast(
+                "cpu", enabled=torch.cpu.get_capabilities().get("avx512_bf16", False)
+            )
         return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(False))
 
-    def fit(self, name: str, network: nn.Module, optimizers: list[Optimizer], step: Step, steps: int) -> None:
+    def fit(
+        self, name: str, network: nn.Module, optimizers: list[Optimizer], step: Step, steps: int
+    ) -> None:
         """Train for `steps` steps, carrying on from the checkpoint called `name` if there is one."""
         checkpoint = self.folder / f"{name}.checkpoint.safetensors"
         done = self._resume(checkpoint, network, optimizers, steps) if checkpoint.exists() else 0
@@ -78,7 +82,9 @@ class Run:
                 progress.advance(task)
                 if number == steps or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                     self._save(checkpoint, network, optimizers, number, steps)
-                    means = {label: round(float(np.mean(values)), 4) for label, values in history.items()}
+                    means = {
+                        label: round(float(np.mean(values)), 4) for label, values in history.items()
+                    }
                     with (self.folder / f"{name}.log.jsonl").open("a") as log:
                         print(json.dumps({"step": number, **means}), file=log)
                     progress.update(task, description=f"{name} {means}")
@@ -86,7 +92,9 @@ class Run:
                     saved_at = time.monotonic()
         network.eval()
 
-    def _save(self, path: Path, network: nn.Module, optimizers: list[Optimizer], done: int, steps: int) -> None:
+    def _save(
+        self, path: Path, network: nn.Module, optimizers: list[Optimizer], done: int, steps: int
+    ) -> None:
         tensors = {f"network/{key}": value for key, value in network.state_dict().items()}
         for number, optimizer in enumerate(optimizers):
             for index, state in optimizer.state_dict()["state"].items():
@@ -96,7 +104,9 @@ class Run:
         save_file({key: value.contiguous() for key, value in tensors.items()}, partial)
         partial.replace(path)
 
-    def _resume(self, path: Path, network: nn.Module, optimizers: list[Optimizer], steps: int) -> int:
+    def _resume(
+        self, path: Path, network: nn.Module, optimizers: list[Optimizer], steps: int
+    ) -> int:
         tensors = load_file(path)
         done, planned, seed = tensors.pop("progress").tolist()
         if (planned, seed) != (steps, self.seed):

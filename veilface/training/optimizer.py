@@ -11,7 +11,9 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalise(matrix.T).T
     matrix = matrix / (matrix.norm() + 1e-20)
-    values, vectors = torch.linalg.eigh(matrix @ matrix.T + 1e-6 * torch.eye(len(matrix), device=matrix.device))
+    values, vectors = torch.linalg.eigh(
+        matrix @ matrix.T + 1e-6 * torch.eye(len(matrix), device=matrix.device)
+    )
     return (vectors * values.clamp_min(1e-6).rsqrt()) @ vectors.T @ matrix
 
 

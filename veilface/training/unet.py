@@ -22,7 +22,9 @@ class UNet(nn.Module):
 
     def __init__(self, outputs: int, levels: int) -> None:
         super().__init__()
-        deeper = [nn.Sequential(convolution(a, b, 2), convolution(b, b)) for a, b in pairwise(WIDTHS)]
+        deeper = [
+            nn.Sequential(convolution(a, b, 2), convolution(b, b)) for a, b in pairwise(WIDTHS)
+        ]
         self.down = nn.ModuleList([convolution(1, WIDTHS[0], 2), *deeper])
         widths = WIDTHS[::-1][: levels + 1]
         self.narrow = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in pairwise(widths))

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from veilface.errors import ManifestError
-from veilface.experiments.cache import Cache, half_codes
 from veilface.experiments.datasets import DataSet, Subject, paired, subjects_in
+from veilface.experiments.evaluation.cache import Cache, half_codes
 from veilface.fusion.code import join
-from veilface.pack import ModelPack
+from veilface.packs.pack import ModelPack
 from veilface.training.data import TrainingData
 
 PUBLIC_IMAGES = 1000
@@ -32,7 +32,9 @@ class Cohort:
     def sample(self, number: int) -> np.ndarray:
         """One code for each subject. Sample 0 is the enrolled one, and sample 1 shares no image with it."""
         pairs = zip(self.faces, self.irises, strict=True)
-        return np.array([join(f[number % len(f)], i[(number + number // len(f)) % len(i)]) for f, i in pairs])
+        return np.array(
+            [join(f[number % len(f)], i[(number + number // len(f)) % len(i)]) for f, i in pairs]
+        )
 
     def probes(self) -> tuple[np.ndarray, np.ndarray]:
         """Every pair of each subject's other images, and whose each is."""
@@ -50,15 +52,20 @@ def _cohort(subjects: Sequence[Subject], pack: ModelPack, cache: Cache, what: st
         ("iris", [p for s in subjects for p in s.irises]),
     ]:
         codes = half_codes(cache, pack, trait, paths)
-        usable |= {path: code for path, code in zip(paths, codes, strict=True) if not np.isnan(code[0])}
-    first = {subject.name: subject for subject in reversed(subjects)}  # a subject's second eye shares their face
+        usable |= {
+            path: code for path, code in zip(paths, codes, strict=True) if not np.isnan(code[0])
+        }
+    first = {
+        subject.name: subject for subject in reversed(subjects)
+    }  # a subject's second eye shares their face
     trimmed = [s.with_images(usable) for s in subjects if first[s.name] is s]
     if len(kept := [s for s in trimmed if min(len(s.faces), len(s.irises)) >= 2]) < 3:
         raise ManifestError(
             f"The audit needs three {what}, each with two usable faces and two usable images of one eye."
         )
     faces, irises = (
-        [np.array([usable[path] for path in getattr(s, trait)]) for s in kept] for trait in ("faces", "irises")
+        [np.array([usable[path] for path in getattr(s, trait)]) for s in kept]
+        for trait in ("faces", "irises")
     )
     return Cohort(kept, faces, irises)
 
@@ -74,8 +81,14 @@ class People:
     def of(cls, data: DataSet, pack: ModelPack, cache: Cache, rng: np.random.Generator) -> "People":
         # Tuning takes the people whom `veilface train` holds out, since the networks flatter the others.
         training, halves, images = TrainingData(data.training), {}, {}
-        held_out = subjects_in(paired(training.faces(held_out=True) + training.eyes(held_out=True), seed=0))
-        tuning = held_out if len({s.name for s in held_out}) >= 10 else subjects_in(paired(data.training, seed=0))
+        held_out = subjects_in(
+            paired(training.faces(held_out=True) + training.eyes(held_out=True), seed=0)
+        )
+        tuning = (
+            held_out
+            if len({s.name for s in held_out}) >= 10
+            else subjects_in(paired(data.training, seed=0))
+        )
         cohorts = (
             _cohort(data.subjects, pack, cache, "subjects"),
             _cohort(tuning[:TUNING_SUBJECTS], pack, cache, "training people"),

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from veilface.experiments import plots
-from veilface.experiments.audit.queries import A_DAY, BUDGETS
-from veilface.experiments.page import render
+from veilface.experiments.audit.attacks.queries import A_DAY, BUDGETS
+from veilface.experiments.reporting import plots
+from veilface.experiments.reporting.page import render
 
 SIGNIFICANCE = 0.05
 SHOWN_QUERIES = "veilface default"
@@ -19,7 +19,10 @@ def _linkages(scheme: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _mark_linkable(schemes: dict[str, Any]) -> None:
     """Holm's correction, over every linkage test in the audit."""
-    tests = sorted((found for scheme in schemes.values() for found in _linkages(scheme)), key=lambda t: t["p_value"])
+    tests = sorted(
+        (found for scheme in schemes.values() for found in _linkages(scheme)),
+        key=lambda t: t["p_value"],
+    )
     corrected = 0.0
     for rank, test in enumerate(tests):
         corrected = max(corrected, min(1, test["p_value"] * (len(tests) - rank)))
@@ -35,18 +38,26 @@ def _percents(figures: Any) -> list[float]:
 def _draw(schemes: dict[str, Any], out: Path) -> None:
     own = {name: scheme["linkage"]["renewals"]["its own score"] for name, scheme in schemes.items()}
     curves = {name: (found["scores"], found["d"]) for name, found in own.items()}
-    plots.lines(curves, "Score s between two templates of one gallery", "D(s)").savefig(out / "linkage.png")
+    plots.lines(curves, "Score s between two templates of one gallery", "D(s)").savefig(
+        out / "linkage.png"
+    )
     named = {name: scheme["gallery"]["named_by_templates"] for name, scheme in schemes.items()}
-    curves = {name: (list(map(int, found)), _percents(found.values())) for name, found in named.items()}
+    curves = {
+        name: (list(map(int, found)), _percents(found.values())) for name, found in named.items()
+    }
     plots.lines(curves, "Templates of one subject, without the key", "Re-identified (%)").savefig(
         out / "multiplicity.png"
     )
     curves = {
         f"{attack}, {reply}": (BUDGETS, _percents(found["iamr"] for found in by_budget.values()))
-        for reply, attacks in schemes.get(SHOWN_QUERIES, next(iter(schemes.values())))["queries"].items()
+        for reply, attacks in schemes.get(SHOWN_QUERIES, next(iter(schemes.values())))[
+            "queries"
+        ].items()
         for attack, by_budget in attacks.items()
     }
-    plots.lines(curves, "Queries", "Subjects broken, at FMR 0.01% (%)", log_x=True).savefig(out / "queries.png")
+    plots.lines(curves, "Queries", "Subjects broken, at FMR 0.01% (%)", log_x=True).savefig(
+        out / "queries.png"
+    )
 
 
 def write(findings: dict[str, Any], out: Path) -> dict[str, Any]:

@@ -10,24 +10,26 @@ from typing import Any
 import numpy as np
 
 from veilface.errors import VeilfaceError
-from veilface.experiments.audit import guessing, inversion, report, surrogate_schemes
-from veilface.experiments.audit.attributes import Labelled, leakage
-from veilface.experiments.audit.fuzzy_schemes import FuzzyCommitment, FuzzyVault
-from veilface.experiments.audit.hashing_schemes import BioHashing, IndexOfMax, WinnerTakesAll
-from veilface.experiments.audit.learned_scheme import SecureTriplet
-from veilface.experiments.audit.linkage import linkage
+from veilface.experiments.audit import report
+from veilface.experiments.audit.attacks import guessing, inversion
+from veilface.experiments.audit.attacks.attributes import Labelled, leakage
+from veilface.experiments.audit.attacks.linkage import linkage
+from veilface.experiments.audit.attacks.queries import queries
+from veilface.experiments.audit.attacks.reconstruction import Reconstruction
 from veilface.experiments.audit.people import People
-from veilface.experiments.audit.queries import queries
-from veilface.experiments.audit.reconstruction import Reconstruction
-from veilface.experiments.audit.scheme import Scheme
+from veilface.experiments.audit.schemes import surrogate as surrogate_schemes
+from veilface.experiments.audit.schemes.fuzzy import FuzzyCommitment, FuzzyVault
+from veilface.experiments.audit.schemes.hashing import BioHashing, IndexOfMax, WinnerTakesAll
+from veilface.experiments.audit.schemes.learned import SecureTriplet
+from veilface.experiments.audit.schemes.scheme import Scheme
 from veilface.experiments.audit.target import Target, tuned
-from veilface.experiments.cache import Cache
 from veilface.experiments.datasets import DataSet
-from veilface.experiments.iriscode import IrisCodeMatcher
-from veilface.experiments.matchers import dlib_matcher
-from veilface.experiments.page import versions
-from veilface.pack import DEFAULT_PACK, ModelPack
-from veilface.workers import LOCAL, Workers
+from veilface.experiments.evaluation.cache import Cache
+from veilface.experiments.matchers.faces import dlib_matcher
+from veilface.experiments.matchers.iriscode import IrisCodeMatcher
+from veilface.experiments.reporting.page import versions
+from veilface.packs.pack import DEFAULT_PACK, ModelPack
+from veilface.plumbing.workers import LOCAL, Workers
 
 MATED_PAIRS = 20_000
 
@@ -42,10 +44,18 @@ def built_in_schemes(pack: ModelPack) -> list[Scheme]:
         s.DefaultWithToken(pack),
     ]
     if find_spec("seal") and find_spec("msgspec"):
-        from veilface.experiments.audit.encrypted_scheme import Encrypted
+        from veilface.experiments.audit.schemes.encrypted import Encrypted
 
         schemes.append(Encrypted())
-    return [*schemes, BioHashing(), IndexOfMax(), WinnerTakesAll(), FuzzyCommitment(), FuzzyVault(), SecureTriplet()]
+    return [
+        *schemes,
+        BioHashing(),
+        IndexOfMax(),
+        WinnerTakesAll(),
+        FuzzyCommitment(),
+        FuzzyVault(),
+        SecureTriplet(),
+    ]
 
 
 def _attack(
@@ -62,7 +72,10 @@ def _attack(
             continue
         guesses = invert(target.stored)
         by_count, pooled = inversion.with_more_templates(target, invert, guesses)
-        threats[threat] = target.judge(guesses) | {"renewals": target.judge(pooled), "named_by_templates": by_count}
+        threats[threat] = target.judge(guesses) | {
+            "renewals": target.judge(pooled),
+            "named_by_templates": by_count,
+        }
         threats[threat]["images"] = images.attack(target, guesses)
     return {
         "settings": scheme.settings(),
@@ -83,8 +96,14 @@ def _chosen(schemes: Sequence[Scheme], only: Sequence[str]) -> list[Scheme]:
         raise VeilfaceError("Each scheme needs a name of its own.")
     for text in only:
         if not any(text.lower() in scheme.name.lower() for scheme in schemes):
-            raise VeilfaceError(f"No scheme's name holds {text!r}. They are: {'; '.join(s.name for s in schemes)}.")
-    return [scheme for scheme in schemes if not only or any(text.lower() in scheme.name.lower() for text in only)]
+            raise VeilfaceError(
+                f"No scheme's name holds {text!r}. They are: {'; '.join(s.name for s in schemes)}."
+            )
+    return [
+        scheme
+        for scheme in schemes
+        if not only or any(text.lower() in scheme.name.lower() for text in only)
+    ]
 
 
 def audit(
@@ -105,13 +124,21 @@ def audit(
     schemes, results = _chosen([*built_in_schemes(models), *extra_schemes], only), {}
     with closing(Cache(out, workers)) as cache:
         people = People.of(data, models, cache, rng)
-        labelled = Labelled.read(attributes, models, cache, people.public_codes, rng) if attributes else None
-        images = Reconstruction(people, models, rng)
-        images.add_other_systems(lambda: dlib_matcher(cache), lambda: IrisCodeMatcher(open_iris, models, cache))
-        skipped = images.skipped + ["Attribute leakage: give UTKFace's folder to --attributes."] * (not attributes)
-        skipped += ["The encrypted scheme: in veilface's folder, run: pip install '.[encrypted]'"] * (
-            not find_spec("seal")
+        labelled = (
+            Labelled.read(attributes, models, cache, people.public_codes, rng)
+            if attributes
+            else None
         )
+        images = Reconstruction(people, models, rng)
+        images.add_other_systems(
+            lambda: dlib_matcher(cache), lambda: IrisCodeMatcher(open_iris, models, cache)
+        )
+        skipped = images.skipped + ["Attribute leakage: give UTKFace's folder to --attributes."] * (
+            not attributes
+        )
+        skipped += [
+            "The encrypted scheme: in veilface's folder, run: pip install '.[encrypted]'"
+        ] * (not find_spec("seal"))
         for line in skipped:
             say(f"Skipped. {line}")
         count = len(people.targets)

@@ -9,8 +9,8 @@ import numpy as np
 
 from veilface.experiments.audit.figures import Figure, share
 from veilface.experiments.audit.people import Cohort
-from veilface.experiments.audit.scheme import RecordKey, Scheme
-from veilface.experiments.metrics import Comparisons, ranks, with_intervals
+from veilface.experiments.audit.schemes.scheme import RecordKey, Scheme
+from veilface.experiments.evaluation.metrics import Comparisons, ranks, with_intervals
 from veilface.fusion.code import halves, join
 
 FMRS = {"0.1%": 0.001, "0.05%": 0.0005, "0.01%": 0.0001}
@@ -22,14 +22,25 @@ class Templates:
     keys: Sequence[RecordKey]
 
     @classmethod
-    def of(cls, scheme: Scheme, codes: np.ndarray, rng: np.random.Generator, master: bytes | None) -> "Templates":
+    def of(
+        cls, scheme: Scheme, codes: np.ndarray, rng: np.random.Generator, master: bytes | None
+    ) -> "Templates":
         """Each with a fresh salt. Without a master key, each is in a gallery of its own."""
         keys = [RecordKey.new(rng, master) for _ in codes]
-        return cls(np.array([scheme.protect(code[None], key)[0] for code, key in zip(codes, keys, strict=True)]), keys)
+        return cls(
+            np.array(
+                [scheme.protect(code[None], key)[0] for code, key in zip(codes, keys, strict=True)]
+            ),
+            keys,
+        )
 
 
 def comparisons(
-    scheme: Scheme, stored: Templates, cohort: Cohort, rng: np.random.Generator, own_keys: bool = False
+    scheme: Scheme,
+    stored: Templates,
+    cohort: Cohort,
+    rng: np.random.Generator,
+    own_keys: bool = False,
 ) -> Comparisons:
     """With `own_keys`, an impostor brings another key, which flatters any keyed scheme."""
     probes, owners = cohort.probes()
@@ -37,7 +48,9 @@ def comparisons(
     for subject, (template, key) in enumerate(zip(stored.values, stored.keys, strict=True)):
         mated, others = owners == subject, owners != subject
         scores[mated, subject] = scheme.matcher(template, key)(probes[mated])
-        scores[others, subject] = scheme.matcher(template, RecordKey.new(rng) if own_keys else key)(probes[others])
+        scores[others, subject] = scheme.matcher(template, RecordKey.new(rng) if own_keys else key)(
+            probes[others]
+        )
     return Comparisons(scores, owners, np.arange(len(cohort)))
 
 
@@ -67,7 +80,9 @@ class Target:
             "same sample": self.stored,
             "another sample": Templates.of(scheme, cohort.sample(1), rng, rng.bytes(32)),
         }
-        self.matchers = {name: list(map(scheme.matcher, own.values, own.keys)) for name, own in both.items()}
+        self.matchers = {
+            name: list(map(scheme.matcher, own.values, own.keys)) for name, own in both.items()
+        }
         self._system = comparisons(scheme, self.stored, cohort, rng)
         self.thresholds = {label: self._system.threshold_at(fmr) for label, fmr in FMRS.items()}
 
@@ -78,10 +93,16 @@ class Target:
         """TMR at FMR 0.1%."""
         systems = {"same key": self._system}
         if not self.scheme.keyless:
-            systems["own keys"] = comparisons(self.scheme, self.stored, self.cohort, self.rng, own_keys=True)
-        tallies = {name: system.accepted_at(system.threshold_at(0.001)) for name, system in systems.items()}
+            systems["own keys"] = comparisons(
+                self.scheme, self.stored, self.cohort, self.rng, own_keys=True
+            )
+        tallies = {
+            name: system.accepted_at(system.threshold_at(0.001)) for name, system in systems.items()
+        }
         people = [subject.person for subject in self.cohort.subjects]
-        found = with_intervals(lambda weights: {name: t.rate(weights) for name, t in tallies.items()}, people)
+        found = with_intervals(
+            lambda weights: {name: t.rate(weights) for name, t in tallies.items()}, people
+        )
         return {name: Figure(**figure, chance=0.001) for name, figure in found.items()}
 
     def cost(self) -> dict[str, float]:
@@ -92,14 +113,27 @@ class Target:
             template = self.scheme.protect(code, key)[0]
             made = time.perf_counter()
             self.scheme.matcher(template, key)(code)
-            rows.append((1000 * (time.perf_counter() - made), 1000 * (made - start), self.scheme.size(template)))
-        return dict(zip(("match_ms", "protect_ms", "bytes"), np.median(rows, axis=0).round(3).tolist(), strict=True))
+            rows.append(
+                (
+                    1000 * (time.perf_counter() - made),
+                    1000 * (made - start),
+                    self.scheme.size(template),
+                )
+            )
+        return dict(
+            zip(
+                ("match_ms", "protect_ms", "bytes"),
+                np.median(rows, axis=0).round(3).tolist(),
+                strict=True,
+            )
+        )
 
     def iamr(self, codes: np.ndarray, sample: str) -> dict[str, Figure]:
         """One guess for each of the first subjects, at each operating point. NaN is no guess."""
         guesses = zip(self.matchers[sample], codes, strict=False)
         scores = np.array(
-            [np.nan if np.isnan(code).any() else match(code[None])[0] for match, code in guesses], np.float32
+            [np.nan if np.isnan(code).any() else match(code[None])[0] for match, code in guesses],
+            np.float32,
         )
         return {label: share(scores >= self.thresholds[label], fmr) for label, fmr in FMRS.items()}
 

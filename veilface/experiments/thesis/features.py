@@ -7,13 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from veilface.capture import Extractor
 from veilface.errors import ManifestError, UnavailableError
-from veilface.experiments.cache import Cache, digest, stacked
+from veilface.experiments.evaluation.cache import Cache, digest, stacked
 from veilface.fusion.code import HALF_LENGTH
-from veilface.images import load_eye
-from veilface.network import OnnxNetwork, run_on
-from veilface.pack import ModelPack
+from veilface.packs.extractor import Extractor
+from veilface.packs.pack import ModelPack
+from veilface.plumbing.images import load_eye
+from veilface.plumbing.network import OnnxNetwork, run_on
 
 HUB_ID = "timm/resnet18.tv_in1k"
 SIZE, LENGTH = 224, 512
@@ -41,7 +41,9 @@ def _features(network: OnnxNetwork, extractor: Extractor, view: str, path: Path)
     if view == "unwrapped":
         strip = extractor.strip(eye)
         grey = np.where(strip.mask, strip.brightness, strip.brightness[strip.mask].mean())
-    return run_on(network, np.dstack([cv2.resize(grey, (SIZE, SIZE), interpolation=cv2.INTER_AREA)] * 3))
+    return run_on(
+        network, np.dstack([cv2.resize(grey, (SIZE, SIZE), interpolation=cv2.INTER_AREA)] * 3)
+    )
 
 
 class ThesisFeatures:
@@ -49,7 +51,7 @@ class ThesisFeatures:
 
     def __init__(self, weights_folder: Path | None, pack: ModelPack, cache: Cache) -> None:
         def export() -> bytes:
-            from veilface.training.imagenet import imagenet_onnx
+            from veilface.experiments.thesis.imagenet import imagenet_onnx
 
             return imagenet_onnx(file)
 
@@ -62,13 +64,17 @@ class ThesisFeatures:
         kind = digest(self._key, self._pack.digest, view)
         return stacked(self._cache.map(kind, task, paths, f"ImageNet features: {view}"), LENGTH)
 
-    def reduced(self, view: str, paths: Sequence[Path], training: Sequence[Path] | None) -> np.ndarray:
+    def reduced(
+        self, view: str, paths: Sequence[Path], training: Sequence[Path] | None
+    ) -> np.ndarray:
         """50 numbers: by PCA fitted on `training`, or without that the first 50."""
         features = self.of(view, paths)
         if training is None:
             return features[:, :HALF_LENGTH]
         key = digest("pca", self._key, self._pack.digest, view, *map(self._cache.key_of, training))
-        fitted = np.frombuffer(self._cache.blob(key, lambda: _pca(self.of(view, training), view).tobytes()), np.float64)
+        fitted = np.frombuffer(
+            self._cache.blob(key, lambda: _pca(self.of(view, training), view).tobytes()), np.float64
+        )
         mean, *basis = fitted.reshape(-1, LENGTH)
         # Rounded, so that a row's place in the matrix cannot change its last bits, and so its key in the cache.
         return ((features - mean) @ np.transpose(basis)).round(4).astype(np.float32)
@@ -83,5 +89,8 @@ def _pca(features: np.ndarray, view: str) -> np.ndarray:
         )
     _, spread, axes = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)
     return np.vstack(
-        [features.mean(axis=0), (axes * np.sqrt(len(features)) / spread.clip(1e-6)[:, None])[:HALF_LENGTH]]
+        [
+            features.mean(axis=0),
+            (axes * np.sqrt(len(features)) / spread.clip(1e-6)[:, None])[:HALF_LENGTH],
+        ]
     )

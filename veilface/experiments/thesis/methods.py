@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from veilface.experiments.cache import digest, half_codes, stacked
-from veilface.experiments.pictures import Painter, Picture, pixels_of
+from veilface.experiments.evaluation.cache import digest, half_codes, stacked
+from veilface.experiments.matchers.pictures import Painter, Picture, pixels_of
 from veilface.experiments.thesis.trial import Pair, Trial
 from veilface.fusion.code import CODE_LENGTH, join
 from veilface.fusion.decision import Scores, compare
 from veilface.fusion.rotation import rotation
-from veilface.network import run_on
+from veilface.plumbing.network import run_on
 
 if TYPE_CHECKING:
     from veilface.experiments.thesis.study import Study
@@ -45,7 +45,11 @@ class ThesisMethod:
 
     @property
     def name(self) -> str:
-        return ", ".join(["thesis", self.iris_view] + ["shared face"] * self.shared_face + ["no PCA"] * (not self.pca))
+        return ", ".join(
+            ["thesis", self.iris_view]
+            + ["shared face"] * self.shared_face
+            + ["no PCA"] * (not self.pca)
+        )
 
     def adapt(self, trial: Trial) -> Trial:
         return trial.with_shared_face() if self.shared_face else trial
@@ -53,11 +57,15 @@ class ThesisMethod:
     def pictures(self, pairs: Sequence[Pair]) -> list[Picture]:
         study, (faces, irises) = self.study, zip(*pairs, strict=True)
         face = study.features.reduced("face", faces, study.training_faces if self.pca else None)
-        iris = study.features.reduced(self.iris_view, irises, study.training_eyes if self.pca else None)
+        iris = study.features.reduced(
+            self.iris_view, irises, study.training_eyes if self.pca else None
+        )
         return study.painter(self.generator).pictures(np.c_[face, iris])
 
     def scores(self, trial: Trial) -> np.ndarray:
-        return self.study.matcher.scores(self.pictures(trial.probes), self.pictures(trial.references))
+        return self.study.matcher.scores(
+            self.pictures(trial.probes), self.pictures(trial.references)
+        )
 
 
 class DefaultMethod:
@@ -79,9 +87,13 @@ class DefaultMethod:
         return join(self.half_codes("face", faces), self.half_codes("iris", irises))
 
     def _rotation(self, pair: Pair) -> np.ndarray:
-        return rotation(digest("rotation", self._study.seed, *map(self._study.cache.key_of, pair)).encode())
+        return rotation(
+            digest("rotation", self._study.seed, *map(self._study.cache.key_of, pair)).encode()
+        )
 
-    def pictures(self, pairs: Sequence[Pair], records: Sequence[Pair] | None = None) -> list[Picture]:
+    def pictures(
+        self, pairs: Sequence[Pair], records: Sequence[Pair] | None = None
+    ) -> list[Picture]:
         """With `records`, probe surrogates: each pair is drawn under that record's rotation."""
         rotations = map(self._rotation, records or pairs)
         return self._painter.pictures(

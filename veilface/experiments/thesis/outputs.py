@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
-from veilface.experiments import plots
-from veilface.experiments.metrics import Comparisons
-from veilface.experiments.pictures import Picture, pixels_of
+from veilface.experiments.evaluation.metrics import Comparisons
+from veilface.experiments.matchers.pictures import Picture, pixels_of
+from veilface.experiments.reporting import plots
 from veilface.experiments.thesis.methods import Method
 from veilface.experiments.thesis.study import Study
 from veilface.experiments.thesis.trial import Trial
@@ -36,7 +36,12 @@ class Measured:
 
     @classmethod
     def of(
-        cls, data: str, method: str, scores: np.ndarray, owners: np.ndarray, published: Published | None = None
+        cls,
+        data: str,
+        method: str,
+        scores: np.ndarray,
+        owners: np.ndarray,
+        published: Published | None = None,
     ) -> "Measured":
         return cls(data, method, Comparisons(scores, owners, np.arange(scores.shape[1])), published)
 
@@ -92,7 +97,9 @@ def roc(number: str, title: str, rows: Sequence[Measured]) -> Plot:
 
 def measure(method: Method, trial: Trial, published: Published | None = None) -> Measured:
     trial = method.adapt(trial)
-    return Measured.of(f"{trial.eye} iris", method.name, method.scores(trial), trial.owners, published)
+    return Measured.of(
+        f"{trial.eye} iris", method.name, method.scores(trial), trial.owners, published
+    )
 
 
 def matching(
@@ -116,5 +123,8 @@ def samples(study: Study, number: str, generator: str, title: str) -> Plot:
     """What each method would store for the first ten subjects."""
     pairs = study.trials[0].references[:10]
     methods = list[Method]([*study.thesis(generator)[:2], study.default])
-    rows = {method.name: [("", shown(picture)) for picture in method.pictures(pairs)] for method in methods}
+    rows = {
+        method.name: [("", shown(picture)) for picture in method.pictures(pairs)]
+        for method in methods
+    }
     return Plot(number, f"{title}. Each column is one subject.", plots.pictures(rows, title))

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from veilface.errors import UnavailableError, VeilfaceError
-from veilface.experiments.cache import digest
-from veilface.experiments.metrics import with_intervals
-from veilface.experiments.page import versions
+from veilface.experiments.evaluation.cache import digest
+from veilface.experiments.evaluation.metrics import with_intervals
+from veilface.experiments.reporting.page import versions
 from veilface.experiments.thesis import report
 from veilface.experiments.thesis.outputs import Experiment, Fact, Measured, Output, Plot, Skipped
 from veilface.experiments.thesis.study import Study
-from veilface.files import replace_file
+from veilface.plumbing.files import replace_file
 
 NAMES = (
     "baselines",
@@ -33,15 +33,26 @@ NAMES = (
     "quality",
     "identification",
 )
-EXPERIMENTS: dict[str, Experiment] = {name: import_module(f"veilface.experiments.{name}").EXPERIMENT for name in NAMES}
+EXPERIMENTS: dict[str, Experiment] = {
+    name: import_module(f"veilface.experiments.{name}").EXPERIMENT for name in NAMES
+}
 
 
 def chosen(only: Sequence[str]) -> list[Experiment]:
     """By number, name or figure. A figure runs the experiment that draws it."""
-    words = {re.sub(r"^fig(ure)?-?", "", word) for text in only for word in re.findall(r"[^,\s]+", text.lower())}
-    names = {name: {name, str(experiment.number), *experiment.figures} for name, experiment in EXPERIMENTS.items()}
+    words = {
+        re.sub(r"^fig(ure)?-?", "", word)
+        for text in only
+        for word in re.findall(r"[^,\s]+", text.lower())
+    }
+    names = {
+        name: {name, str(experiment.number), *experiment.figures}
+        for name, experiment in EXPERIMENTS.items()
+    }
     if unknown := words.difference(*names.values()):
-        raise VeilfaceError(f"--only takes 1 to 12, 4.1 to 4.25, or one of {', '.join(NAMES)}; not {min(unknown)!r}.")
+        raise VeilfaceError(
+            f"--only takes 1 to 12, 4.1 to 4.25, or one of {', '.join(NAMES)}; not {min(unknown)!r}."
+        )
     return [EXPERIMENTS[name] for name in NAMES if not words or words & names[name]]
 
 
@@ -51,14 +62,16 @@ def _row(study: Study, experiment: Experiment, measured: Measured) -> dict[str, 
     rates = report.RATES["4.1" if experiment.table == "4.1" else "4.2"]
     tallies = {f"{rate:g}": system.accepted_at(system.threshold_at(rate / 100)) for rate in rates}
     subjects = range(len(next(iter(tallies.values())).events))
-    file = re.sub(r"[^a-z0-9]+", "-", f"exp {experiment.number:02} {measured.data} {measured.method}".lower()).strip(
-        "-"
-    )
+    file = re.sub(
+        r"[^a-z0-9]+", "-", f"exp {experiment.number:02} {measured.data} {measured.method}".lower()
+    ).strip("-")
     system.save(study.out / "scores" / f"{file}.txt")
     return {
         "data": measured.data,
         "method": measured.method,
-        "tmr": with_intervals(lambda weights: {rate: 100 * t.rate(weights) for rate, t in tallies.items()}, subjects),
+        "tmr": with_intervals(
+            lambda weights: {rate: 100 * t.rate(weights) for rate, t in tallies.items()}, subjects
+        ),
         "published": {f"{rate:g}": tmr for rate, tmr in (measured.published or {}).items()},
         "unscored": 100 * float(np.isnan(system.mated).mean()),
     }
@@ -79,9 +92,14 @@ def _keep(study: Study, experiment: Experiment, output: Output, section: dict[st
 
 
 def _run(study: Study, experiment: Experiment) -> dict[str, Any]:
-    section = {name: getattr(experiment, name) for name in ("number", "question", "published", "table")}
+    section = {
+        name: getattr(experiment, name) for name in ("number", "question", "published", "table")
+    }
     section |= {"plots": [], "rows": [], "facts": [], "skipped": []}
-    for pattern in [f"scores/exp-{experiment.number:02}-*", *(f"fig-{number}.p??" for number in experiment.figures)]:
+    for pattern in [
+        f"scores/exp-{experiment.number:02}-*",
+        *(f"fig-{number}.p??" for number in experiment.figures),
+    ]:
         for stale in study.out.glob(pattern):
             stale.unlink()
     study.external.waiting.clear()
@@ -95,15 +113,26 @@ def _run(study: Study, experiment: Experiment) -> dict[str, Any]:
         how = f"Score the pairs in each external/pairs-ID.csv into scores-ID.csv ({waiting} to go), and run again."
         _keep(study, experiment, Skipped("This experiment", how), section)
     drawn = {plot["number"] for plot in section["plots"]}
-    if not section["skipped"] and (absent := [number for number in experiment.figures if number not in drawn]):
-        _keep(study, experiment, Skipped(f"Figure {', '.join(absent)}", "The data has too few such eyes."), section)
+    if not section["skipped"] and (
+        absent := [number for number in experiment.figures if number not in drawn]
+    ):
+        _keep(
+            study,
+            experiment,
+            Skipped(f"Figure {', '.join(absent)}", "The data has too few such eyes."),
+            section,
+        )
     return section
 
 
 def _start(study: Study) -> dict[str, Any]:
     """Record the run. Results of a run on other data or options go, so that a folder never mixes two."""
     files = [path for s in study.data.subjects for path in (*s.faces, *s.irises)]
-    files += [*study.training_faces, *study.training_eyes, *(sample.path for sample in study.second)]
+    files += [
+        *study.training_faces,
+        *study.training_eyes,
+        *(sample.path for sample in study.second),
+    ]
     files += study.options.generators.values()
     content = digest(study.pack.digest, repr(study.data.subjects), *map(study.cache.key_of, files))
     options = json.loads(json.dumps(asdict(study.options), default=str))

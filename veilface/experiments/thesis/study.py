@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from veilface.errors import ManifestError
-from veilface.experiments.cache import Cache, digest
 from veilface.experiments.datasets import DataSet
-from veilface.experiments.external import ExternalMatcher
-from veilface.experiments.matchers import Matcher, face_matcher
-from veilface.experiments.pictures import Painter
+from veilface.experiments.evaluation.cache import Cache, digest
+from veilface.experiments.matchers.external import ExternalMatcher
+from veilface.experiments.matchers.faces import Matcher, face_matcher
+from veilface.experiments.matchers.pictures import Painter
 from veilface.experiments.thesis import generators
 from veilface.experiments.thesis.features import ThesisFeatures
 from veilface.experiments.thesis.methods import DefaultMethod, ThesisMethod
@@ -20,8 +20,8 @@ from veilface.experiments.thesis.trial import Trial
 from veilface.face.align import FaceInput
 from veilface.generators.surrogate import SURROGATE_SIZE
 from veilface.manifest import Sample
-from veilface.pack import DEFAULT_PACK, ModelPack
-from veilface.workers import LOCAL, Workers
+from veilface.packs.pack import DEFAULT_PACK, ModelPack
+from veilface.plumbing.workers import LOCAL, Workers
 
 TRAINING_IMAGES = 1000  # of each trait, at most; the thesis tuned its DCGAN on as many
 IRIS_VIEWS = ("whole eye", "unwrapped")
@@ -46,7 +46,12 @@ class Options:
 
 class Study:
     def __init__(
-        self, data: DataSet, out: Path, options: Options, second: Sequence[Sample] = (), workers: Workers = LOCAL
+        self,
+        data: DataSet,
+        out: Path,
+        options: Options,
+        second: Sequence[Sample] = (),
+        workers: Workers = LOCAL,
     ) -> None:
         self.data = data
         self.second = second
@@ -61,8 +66,13 @@ class Study:
             data.training_images(t, TRAINING_IMAGES, rng) for t in ("face", "iris")
         )
         self.painter = cache(self._painter)
-        cohorts = {eye: [subject for subject in data.subjects if subject.eye == eye] for eye in ("left", "right")}
-        self.trials = [Trial.of(eye, subjects) for eye, subjects in cohorts.items() if len(subjects) >= 2]
+        cohorts = {
+            eye: [subject for subject in data.subjects if subject.eye == eye]
+            for eye in ("left", "right")
+        }
+        self.trials = [
+            Trial.of(eye, subjects) for eye, subjects in cohorts.items() if len(subjects) >= 2
+        ]
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -77,20 +87,30 @@ class Study:
 
     def thesis(self, generator: str = "tuned-dcgan", pca: bool = True) -> list[ThesisMethod]:
         """The thesis's method in each reading of it. The first, with the whole eye, is the plainest."""
-        return [ThesisMethod(self, generator, view, shared, pca) for shared in (False, True) for view in IRIS_VIEWS]
+        return [
+            ThesisMethod(self, generator, view, shared, pca)
+            for shared in (False, True)
+            for view in IRIS_VIEWS
+        ]
 
-    def portraits(self, paths: Sequence[Path], size: int = SURROGATE_SIZE) -> list[np.ndarray | None]:
+    def portraits(
+        self, paths: Sequence[Path], size: int = SURROGATE_SIZE
+    ) -> list[np.ndarray | None]:
         task = partial(self.pack.extractor.portrait, size=size)
         kind = digest("portrait", self.pack.digest, size)
         found = self.cache.map(kind, task, paths, "Aligning faces", np.uint8)
         return [None if pixels is None else pixels.reshape(size, size, 3) for pixels in found]
 
     def _tuning_faces(self) -> np.ndarray:
-        if not (faces := [face for face in self.portraits(self.training_faces) if face is not None]):
+        if not (
+            faces := [face for face in self.portraits(self.training_faces) if face is not None]
+        ):
             raise ManifestError("There are no usable training faces to fine-tune on. See --train.")
         return np.array(faces)
 
     def _painter(self, name: str) -> Painter:
         if name in self.options.generators:
             return Painter.from_file(self.options.generators[name])
-        return generators.painter(name, self._tuning_faces, self.options.tuning_steps, self.seed, self.cache)
+        return generators.painter(
+            name, self._tuning_faces, self.options.tuning_steps, self.seed, self.cache
+        )

@@ -1,0 +1,121 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT, veilface
+from PIL import Image
+
+
+@pytest.fixture
+def samples(photos):
+    return lambda subject, number=0: [
+        part
+        for trait in ("face", "iris")
+        for part in (f"--{trait}", photos / f"{trait}-{subject}-{number}.png")
+    ]
+
+
+def test_a_gallery_s_whole_life(folder, samples, tmp_path):
+    created = veilface("init", folder)
+    assert str(tmp_path / "config") in created.stdout and "Back the key up" in created.stdout
+    assert veilface("enroll", folder, "s0", *samples(0)).returncode == 0
+    assert veilface("verify", folder, "s0", *samples(1)).returncode == 1
+    assert veilface("identify", folder, *samples(1)).returncode == 1
+    for command in [
+        ("renew", folder, "s0"),
+        ("rotate-key", folder),
+        ("export", folder, tmp_path / "export"),
+    ]:
+        assert json.loads(veilface(*command, "--json", check=True).stdout)
+    veilface("import", tmp_path / "copy", tmp_path / "export", check=True)
+    verified = veilface("verify", tmp_path / "copy", "s0", *samples(0, 1), "--json", check=True)
+    assert json.loads(verified.stdout).keys() == {"match", "score", "face_score", "iris_score"}
+    assert (
+        json.loads(veilface("identify", folder, *samples(0, 1), "--json", check=True).stdout)[
+            "subject"
+        ]
+        == "s0"
+    )
+    veilface("remove", folder, "s0", check=True)
+    assert veilface("import", folder, tmp_path / "export").returncode == 2
+    assert (veilface("list", folder).stdout, veilface("list", tmp_path / "copy").stdout) == (
+        "",
+        "s0\n",
+    )
+
+
+def test_errors_exit_with_2(gallery, folder, key_file, samples):
+    unknown = veilface("verify", folder, "nobody", *samples(0), "--key-file", key_file, "--json")
+    assert (unknown.returncode, json.loads(unknown.stdout)["error"]) == (2, "UnknownSubjectError")
+    keyless = veilface("verify", folder, "s0", *samples(0))
+    assert keyless.returncode == 2 and keyless.stderr.startswith("Error: The key file is missing")
+    assert veilface("enroll", folder, "s2", "--key-file", key_file).returncode == 2
+
+
+def test_bulk_enrolment_carries_on_and_finishes_later(gallery, folder, key_file, photos, tmp_path):
+    shutil.copytree(photos, tmp_path / "in")
+    (tmp_path / "in" / "face-2-0.png").write_text("not yet")
+    rows = [f"s{n};face;face-{n}-0.png\ns{n};Left_Iris;iris-{n}-0.png\n" for n in (2, 3, 1)]
+    manifest = tmp_path / "in" / "people.csv"
+
+    def enroll(*extra_rows):
+        manifest.write_text("Subject;Trait;Path\n" + "".join([*rows, *extra_rows]), "utf-8-sig")
+        finished = veilface(
+            "enroll", folder, "--manifest", manifest, "--key-file", key_file, "--json"
+        )
+        return finished.returncode, json.loads(finished.stdout)
+
+    status, result = enroll(
+        "s0;face;face-3-0.png\ns0;iris;iris-3-0.png\n", "s9;nose;x\n", "s8;face;face-3-0.png\n"
+    )
+    assert (status, result["enrolled"], result["already_enrolled"]) == (2, ["s3"], ["s1"])
+    failed = {problem["subject"]: problem["message"] for problem in result["failed"]}
+    for subject, cause in {
+        "s2": "face-2-0.png: not an",
+        "s0": "do not match",
+        "s9": "line 10",
+        "s8": "no iris",
+    }.items():
+        assert cause in failed[subject]
+    shutil.copy(photos / "face-2-0.png", tmp_path / "in")
+    assert enroll() == (0, {"enrolled": ["s2"], "already_enrolled": ["s3", "s1"], "failed": []})
+
+
+def test_inspect_draws_and_explains(photos, samples, tmp_path):
+    veilface("inspect", *samples(0), "--out", tmp_path / "usable.png", check=True)
+    refused = veilface(
+        "inspect", "--iris", photos / "face-0-0.png", "--out", tmp_path / "refused.png"
+    )
+    assert refused.returncode == 1 and "swapped" in refused.stdout
+    assert Image.open(tmp_path / "usable.png").height > Image.open(tmp_path / "refused.png").height
+
+
+def test_the_demo_runs_from_a_wheel_without_the_extras(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(ROOT / "veilface", source / "veilface")
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    install = [
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-build-isolation",
+        "--target",
+        site,
+        source,
+    ]
+    subprocess.run([sys.executable, "-m", *install], check=True)
+    for module in ("torch", "dlib", "onnx", "matplotlib", "sklearn", "scipy", "huggingface_hub"):
+        (site / f"{module}.py").write_text(f"raise ModuleNotFoundError(name={module!r})")
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    demo = veilface("demo", **options)
+    assert demo.returncode == 0, demo.stderr
+    assert "synthetic" in demo.stdout and (tmp_path / "veilface-demo.png").exists()
+    assert (
+        "pip install '.[experiments]'"
+        in veilface("evaluate", "x.csv", "--out", "x", **options).stderr
+    )

@@ -1,0 +1,1 @@
+"""Synthetic subjects, and the demo that runs on them."""

@@ -1,0 +1,1 @@
+"""The attacks that the audit runs on every scheme."""

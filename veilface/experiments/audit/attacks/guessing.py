@@ -1,0 +1,88 @@
+"""What is left when every secret of the operator is known: guessing a biometric, or a passphrase."""
+
+import time
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from zxcvbn.frequency_lists import FREQUENCY_LISTS
+
+from veilface.errors import SecretError
+from veilface.experiments.audit.people import Cohort
+from veilface.experiments.evaluation.evaluate import false_accepts
+from veilface.experiments.evaluation.metrics import with_intervals
+from veilface.experiments.evaluation.protocol import Probes, trait_scores
+from veilface.fusion import decision
+from veilface.gallery.keys.subject_secrets import SHORTEST_PASSPHRASE, Lock, Secret, open_lock
+
+GUESSED = {  # the kind of wrong attempt, and the default rule's limit for it
+    "the face": ("wrong_face", decision.WRONG_FACE_LIMIT),
+    "the iris": ("wrong_iris", decision.WRONG_IRIS_LIMIT),
+    "both": ("strangers", decision.STRANGER_LIMIT),
+}
+WORDS, VOCABULARY = 5, 7776
+
+
+def bits(fmr: float) -> float | None:
+    """log2 of the attempts that give an even chance of a false accept. None if none was ever seen."""
+    return round(float(np.log2(np.log(0.5) / np.log1p(-min(fmr, 0.5)))), 1) if fmr else None
+
+
+def false_accept_bits(
+    cohort: Cohort, rule: decision.DecisionRule
+) -> dict[str, dict[str, float | None]]:
+    faces, irises = (
+        Probes(
+            np.concatenate([own[1:] for own in trait]),
+            np.repeat(range(len(trait)), [len(own) - 1 for own in trait]),
+            [],
+        )
+        for trait in (cohort.faces, cohort.irises)
+    )
+    tallies = false_accepts(rule, trait_scores(faces, irises, cohort.sample(0)), faces, irises)
+    people = [subject.person for subject in cohort.subjects]
+    rates = with_intervals(
+        lambda weights: {name: tally.rate(weights) for name, tally in tallies.items()}, people
+    )
+    found = {}
+    for what, (kind, limit) in GUESSED.items():
+        value, low, high = rates[f"false_accept_{kind}"].values()
+        found[what] = {
+            "fmr": value,
+            "bits": bits(value),
+            "low": bits(high),
+            "high": bits(low),
+            "at_limit": bits(limit),
+        }
+    return found
+
+
+def dictionary_attack(subjects: int, guesses: int, rng: np.random.Generator) -> dict[str, Any]:
+    """Real locks, on common passwords that are long enough to be allowed and on random words."""
+    dictionary = [
+        word for word in FREQUENCY_LISTS["passwords"] if len(word) >= SHORTEST_PASSPHRASE
+    ][:guesses]
+    words, tried, start = FREQUENCY_LISTS["english_wikipedia"][:VOCABULARY], 0, time.perf_counter()
+
+    def is_found(passphrase: str) -> bool:
+        nonlocal tried
+        lock, tried = Lock(Secret("passphrase", passphrase.encode())), tried + 1
+        for guess in dictionary:
+            tried += 1
+            with suppress(SecretError):
+                return bool(open_lock("subject", lock.text, Secret("passphrase", guess.encode())))
+        return False
+
+    common = sum(is_found(str(rng.choice(dictionary))) for _ in range(subjects))
+    random = sum(is_found(" ".join(rng.choice(words, WORDS))) for _ in range(subjects))
+    speed = round(tried / (time.perf_counter() - start), 1)
+    counts = {
+        "subjects": subjects,
+        "dictionary": len(dictionary),
+        "common_found": common,
+        "random_words_found": random,
+    }
+    return counts | {
+        "guesses_a_second": speed,
+        "random_words_bits": round(WORDS * float(np.log2(VOCABULARY)), 1),
+    }

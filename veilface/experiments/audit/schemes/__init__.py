@@ -1,0 +1,1 @@
+"""The template protection schemes that the audit attacks."""

@@ -1,0 +1,1 @@
+"""The test protocol, error rates and their intervals."""

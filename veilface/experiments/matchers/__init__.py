@@ -1,0 +1,1 @@
+"""Ordinary face and iris matchers, to set beside veilface."""

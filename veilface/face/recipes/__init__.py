@@ -1,0 +1,1 @@
+"""How the face networks are trained. Needs the `train` extra."""

@@ -1,0 +1,1 @@
+"""A gallery's key, and the secrets that subjects hold themselves."""

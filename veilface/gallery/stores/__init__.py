@@ -1,0 +1,1 @@
+"""Where references are kept: as surrogates, or as ciphertexts."""

@@ -1,0 +1,1 @@
+"""How the generators and the reader are trained. Needs the `train` extra."""

@@ -1,0 +1,1 @@
+"""How the iris networks are trained. Needs the `train` extra."""

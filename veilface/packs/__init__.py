@@ -1,0 +1,1 @@
+"""Model packs: reading, checking, fitting and writing them, and from an image to a code."""

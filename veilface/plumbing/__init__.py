@@ -1,0 +1,1 @@
+"""What any program needs: files, images, tables, networks, workers and plane geometry."""

@@ -5,7 +5,7 @@ from veilface import Gallery
 from veilface.experiments.evaluation import perturb
 from veilface.iris.render import iris_texture, render_eye
 from veilface.iris.segment import segment
-from veilface.iris.unwrap import unwrap
+from veilface.iris.unwrap import IrisInput, unwrap
 from veilface.plumbing.images import load_eye
 
 
@@ -72,7 +72,7 @@ def test_only_the_iris_reaches_the_embedder(segmented):
     eye, found = segmented(rendered.pixels)
     pupil, iris, clear = (rendered.maps > 0).transpose(2, 0, 1)
     repainted = np.where(iris & ~pupil & clear, eye, 255 - eye)
-    before, after = (unwrap(picture, found) for picture in (eye, repainted))
+    before, after = (unwrap(picture, found, IrisInput()) for picture in (eye, repainted))
     assert not before.texture()[~before.mask].any()
     assert np.mean(np.abs(before.brightness - after.brightness)[before.mask] > 10) < 0.03
 

@@ -1,15 +1,33 @@
-"""The code: 50 numbers for the face, then 50 for the iris."""
+"""The code: the face's numbers, then the iris's."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-HALF_LENGTH = 50
-CODE_LENGTH = 2 * HALF_LENGTH
-
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     return (vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)).astype(np.float32)
+
+
+def join(face: np.ndarray, iris: np.ndarray) -> np.ndarray:
+    """A unit vector whose halves are equally long, so that lengths say nothing about the person."""
+    return unit(np.concatenate([unit(face), unit(iris)], axis=-1))
+
+
+@dataclass(frozen=True)
+class CodeShape:
+    """How many numbers each half of a code has. A model pack states it."""
+
+    face: int = 50
+    iris: int = 50
+
+    @property
+    def length(self) -> int:
+        return self.face + self.iris
+
+    def halves(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The face's numbers and the iris's, each scaled to unit length."""
+        return unit(codes[..., : self.face]), unit(codes[..., self.face :])
 
 
 @dataclass(frozen=True)
@@ -23,10 +41,7 @@ class Projection:
         return unit((embeddings - self.mean) @ self.basis)
 
 
-def join(face: np.ndarray, iris: np.ndarray) -> np.ndarray:
-    """A unit vector whose halves have equal length, so that lengths say nothing about the person."""
-    return unit(np.concatenate([unit(face), unit(iris)], axis=-1))
-
-
-def halves(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return unit(codes[..., :HALF_LENGTH]), unit(codes[..., HALF_LENGTH:])
+# Going: callers take these from their pack's `shape`.
+HALF_LENGTH = CodeShape().face
+CODE_LENGTH = CodeShape().length
+halves = CodeShape().halves

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from veilface.fusion.code import halves, unit
+from veilface.fusion.code import CodeShape
 
 # The most that each kind of wrong attempt may be accepted.
 STRANGER_LIMIT = 0.0001
 WRONG_IRIS_LIMIT = 0.002  # with the right face; face photos are public
 WRONG_FACE_LIMIT = 0.05  # with the right iris
 NOT_ENROLLED_LIMIT = 0.01  # named by identify
+
+_DEFAULT_SHAPE = CodeShape()  # Going: callers pass their pack's `shape`.
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,12 @@ class Scores:
         return (self.face + self.iris) / 2
 
 
-def compare(probes: np.ndarray, references: np.ndarray) -> Scores:
-    (probe_faces, probe_irises), (faces, irises) = halves(probes), halves(references)
+def compare(
+    probes: np.ndarray, references: np.ndarray, shape: CodeShape = _DEFAULT_SHAPE
+) -> Scores:
+    """Every probe against every reference. Both are centred codes."""
+    probe_faces, probe_irises = shape.halves(probes)
+    faces, irises = shape.halves(references)
     return Scores(probe_faces @ faces.T, probe_irises @ irises.T)
 
 
@@ -40,28 +47,38 @@ class DecisionRule:
     iris: Sequence[float]
     fused: Sequence[float]
 
-    def _threshold(self, thresholds: Sequence[float], rate: float | np.ndarray) -> np.ndarray:
+    def _at(self, thresholds: Sequence[float], rate: Sequence[float] | np.ndarray) -> np.ndarray:
         return np.interp(np.log(rate), np.log(self.rates), thresholds)
 
     def face_threshold(self) -> np.ndarray:
-        # A second eye gives a wrong face no second chance, since the right iris passes only one reference.
-        return self._threshold(self.face, WRONG_FACE_LIMIT)
+        # A second eye gives a wrong face no second chance: the right iris passes one reference.
+        return self._at(self.face, np.asarray(WRONG_FACE_LIMIT))
 
     def iris_threshold(self, eyes: int | np.ndarray = 1) -> np.ndarray:
-        return self._threshold(self.iris, WRONG_IRIS_LIMIT / eyes)
+        return self._at(self.iris, np.asarray(WRONG_IRIS_LIMIT / eyes))
 
     def fused_threshold(self, eyes: int | np.ndarray = 1, searched: int = 1) -> np.ndarray:
-        return self._threshold(
-            self.fused, np.minimum(STRANGER_LIMIT / eyes, NOT_ENROLLED_LIMIT / searched)
-        )
+        rate = np.minimum(STRANGER_LIMIT / eyes, NOT_ENROLLED_LIMIT / searched)
+        return self._at(self.fused, rate)
 
     def accepts(self, scores: Scores, eyes: int | np.ndarray = 1, searched: int = 1) -> np.ndarray:
-        """`eyes` counts the subject's references that were tried, and `searched` all that identify tried."""
-        return (
-            (scores.face >= self.face_threshold())
-            & (scores.iris >= self.iris_threshold(eyes))
-            & (scores.fused >= self.fused_threshold(eyes, searched))
-        )
+        """`eyes` counts the subject's references that were tried, and `searched` everyone's."""
+        face_passes = scores.face >= self.face_threshold()
+        iris_passes = scores.iris >= self.iris_threshold(eyes)
+        fused_passes = scores.fused >= self.fused_threshold(eyes, searched)
+        return face_passes & iris_passes & fused_passes
+
+    def at_least(self, other: "DecisionRule") -> Self:
+        """The rule with the higher of the two thresholds, for every score and rate."""
+        higher = [
+            np.maximum(own, other._at(theirs, self.rates)).tolist()
+            for own, theirs in [
+                (self.face, other.face),
+                (self.iris, other.iris),
+                (self.fused, other.fused),
+            ]
+        ]
+        return type(self)(self.rates, *higher)
 
 
 def ranking(scores: Scores, accepted: np.ndarray) -> np.ndarray:
@@ -73,16 +90,5 @@ def likeliest(fused: np.ndarray, count: int, threshold: np.ndarray) -> np.ndarra
     """The places of the `count` highest scores, and of any others that reach the threshold."""
     if not count:
         return np.empty(0, int)
-    return np.flatnonzero(fused >= min(np.partition(fused, -count)[-count], float(threshold)))
-
-
-def outsiders(samples: np.ndarray, threshold: np.ndarray) -> list[int]:
-    """The smaller group, if the samples of one trait split into two that do not match each other."""
-    order = np.argsort(np.linalg.svd(samples - samples.mean(axis=0), full_matrices=False)[0][:, 0])
-    cuts = [np.split(order, [cut]) for cut in range(1, len(samples))]
-    scores = [
-        unit(samples[one].sum(axis=0)) @ unit(samples[other].sum(axis=0)) for one, other in cuts
-    ]
-    if not cuts or min(scores) >= threshold:
-        return []
-    return sorted(min(cuts[np.argmin(scores)], key=lambda group: (len(group), 0 in group)).tolist())
+    lowest_of_the_best = np.partition(fused, -count)[-count]
+    return np.flatnonzero(fused >= min(lowest_of_the_best, float(threshold)))

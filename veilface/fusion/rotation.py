@@ -6,26 +6,26 @@ import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
 from threadpoolctl import ThreadpoolController
 
-from veilface.fusion.code import CODE_LENGTH
+_BLAS = ThreadpoolController().select(user_api="blas")
+_BLAS_LOCK = threading.Lock()
 
-_BLAS, _BLAS_LOCK = ThreadpoolController().select(user_api="blas"), threading.Lock()
 
-
-def rotation(seed: bytes) -> np.ndarray:
-    """An orthogonal 100x100 matrix from 32 secret bytes."""
-    stream = (
-        Cipher(algorithms.ChaCha20(seed, bytes(16)), mode=None)
-        .encryptor()
-        .update(bytes(8 * CODE_LENGTH**2))
-    )
+def _normal_numbers(seed: bytes, count: int) -> np.ndarray:
+    """ChaCha20's key stream, through the Box-Muller transform."""
+    pairs = (count + 1) // 2
+    cipher = Cipher(algorithms.ChaCha20(seed, bytes(16)), mode=None)
+    stream = cipher.encryptor().update(bytes(16 * pairs))
     uniform = ((np.frombuffer(stream, "<u8") >> 12) + 0.5) / 2**52
-    radius, angle = np.sqrt(-2 * np.log(uniform[0::2])), 2 * np.pi * uniform[1::2]  # Box-Muller
-    normal = np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1).reshape(
-        CODE_LENGTH, CODE_LENGTH
-    )
-    with (
-        _BLAS_LOCK,
-        _BLAS.limit(limits=1),
-    ):  # threads gain nothing here, and then spin on the networks' cores
+    radius = np.sqrt(-2 * np.log(uniform[0::2]))
+    angle = 2 * np.pi * uniform[1::2]
+    normal = np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
+    return normal.ravel()[:count]
+
+
+def rotation(seed: bytes, size: int = 100) -> np.ndarray:  # Going: the default size.
+    """An orthogonal matrix of size x size, from 32 secret bytes."""
+    normal = _normal_numbers(seed, size * size).reshape(size, size)
+    # Threads gain nothing here, and would then spin on the networks' cores.
+    with _BLAS_LOCK, _BLAS.limit(limits=1):
         q, r = np.linalg.qr(normal)
     return (q * np.sign(np.diag(r))).astype(np.float32)

@@ -5,11 +5,12 @@ from functools import partial
 
 from veilface.errors import GalleryError, SubjectExistsError, UnknownSubjectError, VeilfaceError
 from veilface.gallery.facade import Gallery
-from veilface.gallery.inputs import UNSPECIFIED, codes_of, eyes_to_try, subject_id
+from veilface.gallery.inputs import UNSPECIFIED, eyes_to_try, subject_id
 from veilface.gallery.results import decide
 from veilface.gallery.stores.store import Codes, Enrolment, Store
 from veilface.manifest import Manifest, Person, Problem, people
 from veilface.packs.pack import ModelPack
+from veilface.packs.samples import reference_of
 from veilface.plumbing.workers import LOCAL, Workers
 
 BATCH = 64  # subjects in one commit
@@ -29,9 +30,8 @@ def _codes(pack: ModelPack, person: Person) -> Codes | str:
     if None in person.irises and len(person.irises) > 1:
         return "some iris samples say left or right and others do not"
     try:
-        return codes_of(
-            pack, person.faces, {eye or UNSPECIFIED: paths for eye, paths in person.irises.items()}
-        )
+        irises = {eye or UNSPECIFIED: paths for eye, paths in person.irises.items()}
+        return reference_of(pack, person.faces, irises).codes
     except VeilfaceError as error:
         return str(error)
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from veilface.errors import SecretError, VeilfaceError
-from veilface.gallery.inputs import Location, Samples, by_eye, codes_of, eyes_to_try, subject_id
+from veilface.gallery.inputs import Location, by_eye, eyes_to_try, subject_id
 from veilface.gallery.keys.subject_secrets import TokenSource, create_token_file, secret_from
 from veilface.gallery.results import Candidate, Identification, Verification, decide
 from veilface.gallery.stores import places
@@ -15,6 +15,7 @@ from veilface.gallery.stores.store import Enrolment, Store
 from veilface.gallery.stores.surrogate import transfer, vault
 from veilface.gallery.stores.surrogate.store import SurrogateStore
 from veilface.packs.pack import DEFAULT_PACK, ModelPack
+from veilface.packs.samples import Samples, probe_of, reference_of
 from veilface.plumbing.workers import side_by_side
 
 CANDIDATES = 5
@@ -100,7 +101,7 @@ class Gallery:
         """
         subject, codes = (
             subject_id(subject),
-            codes_of(self._store.pack, face, by_eye(iris, eye), side_by_side),
+            reference_of(self._store.pack, face, by_eye(iris, eye), side_by_side).codes,
         )
         if token is not None and not isinstance(token, bytes):
             if places.holds(self._surrogates("subjects' secrets").vault.location, Path(token)):
@@ -192,7 +193,7 @@ class Gallery:
         return sorted(left_out)
 
     def _probe(self, face: Samples, iris: Samples) -> np.ndarray:
-        return codes_of(self._store.pack, face, {"any": iris}, side_by_side)["any"]
+        return probe_of(self._store.pack, face, iris, side_by_side).code
 
     def _surrogates(self, needed: str = "surrogates") -> SurrogateStore:
         if not isinstance(self._store, SurrogateStore):

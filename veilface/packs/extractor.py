@@ -11,7 +11,7 @@ from veilface.errors import CaptureError
 from veilface.face.align import FaceInput
 from veilface.face.locate import Face, dominant_face, find_faces
 from veilface.iris.segment import segment
-from veilface.iris.unwrap import Strip, unwrap
+from veilface.iris.unwrap import IrisInput, Strip, unwrap
 from veilface.plumbing.images import Capture, ImageSource, load_face
 from veilface.plumbing.network import Network, run_on
 
@@ -41,6 +41,7 @@ class Attempt:
 class Extractor:
     networks: Mapping[str, Network]
     face_input: FaceInput
+    iris_input: IrisInput
 
     def face(self, capture: Capture) -> Face:
         faces = find_faces(self.networks["face_locator"], capture.pixels)
@@ -73,7 +74,7 @@ class Extractor:
                     capture.name, f"the iris is too small: under {LEAST_IRIS_PIXELS} pixels across"
                 )
             raise CaptureError(capture.name, "no iris found: the eye is closed or absent")
-        strip = unwrap(capture.pixels, found)
+        strip = unwrap(capture.pixels, found, self.iris_input)
         if strip.mask.mean() < LEAST_VISIBLE_IRIS:
             raise CaptureError(
                 capture.name, "too little iris is visible: the eye is nearly closed or covered"

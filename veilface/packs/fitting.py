@@ -12,6 +12,7 @@ from veilface.errors import CaptureError, ManifestError
 from veilface.face.align import FaceInput
 from veilface.fusion.calibration import fit_projection, fit_rule, non_mated_histograms
 from veilface.fusion.code import HALF_LENGTH
+from veilface.iris.unwrap import IrisInput
 from veilface.manifest import Sample
 from veilface.packs.extractor import Attempt, Extractor
 from veilface.packs.pack import DEFAULT_PACK, NETWORKS, write_pack
@@ -78,7 +79,7 @@ def make_pack(
 ) -> dict[str, dict[str, float]]:
     """Write a pack into an empty folder. Returns, for each trait, what was used and how well it matches."""
     extractor = Extractor(
-        {name: OnnxNetwork(weights[f"{name}.onnx"]) for name in NETWORKS}, face_input
+        {name: OnnxNetwork(weights[f"{name}.onnx"]) for name in NETWORKS}, face_input, IrisInput()
     )
     rng, histograms, mated = np.random.default_rng(seed), {}, {}
     pca: dict[str, np.ndarray] = {}

@@ -60,7 +60,10 @@ def _iris_row(pack: ModelPack, capture: Capture) -> Row:
         return [("no boundaries found", Image.fromarray(eye))]
     y, x = np.indices(eye.shape)
     on_iris = np.hypot(x - found.iris.centre[0], y - found.iris.centre[1]) < found.iris.radius
-    picture, strip = _tinted(eye, on_iris & (found.clear_in(eye) < 0.5)), unwrap(eye, found)
+    picture, strip = (
+        _tinted(eye, on_iris & (found.clear_in(eye) < 0.5)),
+        unwrap(eye, found, pack.extractor.iris_input),
+    )
     _ring(picture, found.pupil.centre, found.pupil.radius, GREEN)
     _ring(picture, found.iris.centre, found.iris.radius, BLUE)
     return [

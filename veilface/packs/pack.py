@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,15 @@ import safetensors.numpy
 
 from veilface.errors import ModelPackError, NewerFormatError
 from veilface.face.align import FaceInput
-from veilface.fusion.code import Projection
+from veilface.fusion.centring import Centring
+from veilface.fusion.code import CodeShape, Projection
 from veilface.fusion.decision import DecisionRule
+from veilface.iris.unwrap import IrisInput
 from veilface.packs.extractor import Extractor
 from veilface.plumbing.files import write_new
 from veilface.plumbing.images import ImageSource, load_eye, load_face
 from veilface.plumbing.network import OnnxNetwork, run_on
+from veilface.plumbing.quality import Quality
 
 PACK_FORMAT = 1
 DEFAULT_PACK = Path(__file__).parent / "default"
@@ -30,12 +34,8 @@ NETWORKS = (
     "generator",
     "reader",
 )
-FILES = (
-    *(f"{name}.onnx" for name in NETWORKS),
-    "dcgan.safetensors",
-    "pca.safetensors",
-    "thresholds.json",
-)
+FILES = (*(f"{name}.onnx" for name in NETWORKS), "pca.safetensors", "thresholds.json")
+TRAINING_WEIGHTS = "dcgan.safetensors"  # only fine-tuning reads them, so no gallery keeps them
 
 
 def _checksum(content: bytes) -> str:
@@ -53,6 +53,14 @@ def _read(source: Path | Mapping[str, bytes], name: str) -> bytes:
         raise ModelPackError(
             f"The gallery's model pack is incomplete: {name} is missing."
         ) from None
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One half of a code, as it is stored, and how good its capture was."""
+
+    code: np.ndarray = field(repr=False)
+    quality: Quality
 
 
 class ModelPack:
@@ -85,11 +93,30 @@ class ModelPack:
                 )
 
         self.networks = {name: OnnxNetwork(self.files[f"{name}.onnx"]) for name in NETWORKS}
-        self.extractor = Extractor(self.networks, face_input)
+        self.extractor = Extractor(self.networks, face_input, IrisInput())
         self.rule = DecisionRule(**json.loads(self.files["thresholds.json"]))
         pca = safetensors.numpy.load(self.files["pca.safetensors"])
         self._face_projection = Projection(pca["face_mean"], pca["face_basis"])
         self._iris_projection = Projection(pca["iris_mean"], pca["iris_basis"])
+
+        self.shape = CodeShape(pca["face_basis"].shape[1], pca["iris_basis"].shape[1])
+        self.centring = Centring(self.shape, {})
+        self.surrogate_size = 64
+
+    def latest(self) -> "ModelPack":
+        """The best pack of this release for the galleries that use this one."""
+        return self
+
+    def check_can_replace(self, other: "ModelPack") -> None:
+        """Raises ModelPackError unless this pack gives the same stored codes as the other."""
+        for name in ("face_embedder.onnx", "iris_embedder.onnx", "pca.safetensors"):
+            if self.files[name] != other.files[name]:
+                raise ModelPackError(f"This pack has another {name} than the gallery's.")
+
+    def encode(self, trait: str, source: ImageSource, name: str = "") -> Encoded:
+        """Of "face" or "iris". Raises CaptureError if the image cannot be used."""
+        encode = self.face_code if trait == "face" else self.iris_code
+        return Encoded(encode(source, name or f"the {trait} image"), Quality(100, {}))
 
     def face_code(self, source: ImageSource, name: str = "the face image") -> np.ndarray:
         return self._face_projection(self.extractor.face_embedding(load_face(source, name)))
@@ -107,8 +134,8 @@ class ModelPack:
 
 
 def write_pack(folder: Path, files: Mapping[str, bytes], card: Mapping[str, Any]) -> None:
-    checksums = {name: _checksum(files[name]) for name in FILES}
-    for name in FILES:
+    checksums = {name: _checksum(content) for name, content in files.items()}
+    for name in files:
         write_new(folder / name, files[name])
     write_new(
         folder / CARD,

@@ -23,7 +23,7 @@ from veilface.generators.surrogate import SURROGATE_SIZE
 from veilface.iris import segment
 from veilface.iris.recipes.embedder import train_iris_embedder
 from veilface.iris.recipes.segmenter import train_iris_segmenter
-from veilface.iris.unwrap import STRIP_SHAPE
+from veilface.iris.unwrap import IrisInput
 from veilface.manifest import people
 from veilface.packs.fitting import weight_file
 from veilface.plumbing.images import load_eye, load_face
@@ -99,7 +99,7 @@ def iris(data: TrainingData, run: Run, steps: int) -> None:
         run,
         "iris_embedder",
         train_iris_embedder(_eyes(data), segmenter, run, steps),
-        (1, *STRIP_SHAPE),
+        (1, *IrisInput().shape),
     )
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from veilface.iris.segment import Circle, Segmentation
-from veilface.iris.unwrap import INNER, OUTER, SEAM, STRIP_SHAPE
+from veilface.iris.unwrap import SEAM, IrisInput
 
 Change = Callable[[np.ndarray, Segmentation], np.ndarray]
 
@@ -43,15 +43,14 @@ def paste_iris(
     return np.where(ring & (found.clear_in(eye) > 0.5), iris, eye).astype(np.uint8)
 
 
-def texture_painter(eye: np.ndarray, found: Segmentation) -> Callable[[np.ndarray], np.ndarray]:
+def texture_painter(
+    eye: np.ndarray, found: Segmentation, strip: IrisInput
+) -> Callable[[np.ndarray], np.ndarray]:
     """Gives the eye with its iris replaced by an unwrapped texture."""
-    (rows, columns), (angle, share) = STRIP_SHAPE, _polar(eye.shape, found.pupil, found.iris)
-    points = np.dstack(
-        [
-            (angle - SEAM) % (2 * np.pi) / (2 * np.pi) * columns,
-            (share - INNER) / (OUTER - INNER) * rows,
-        ]
-    )
+    angle, share = _polar(eye.shape, found.pupil, found.iris)
+    columns = (angle - SEAM) % (2 * np.pi) / (2 * np.pi) * strip.columns
+    rows = (share - strip.inner) / (strip.outer - strip.inner) * strip.rows
+    points = np.dstack([columns, rows])
     ring = (share > 0) & (share < 1) & (found.clear_in(eye) > 0.5)
     level = float(np.median(eye[ring]))
     return lambda texture: (

@@ -13,7 +13,7 @@ from veilface.errors import VeilfaceError
 from veilface.iris.render import iris_texture, render_eye
 from veilface.iris.resnet import IrisResNet
 from veilface.iris.segment import Circle, segment
-from veilface.iris.unwrap import STRIP_SHAPE, Strip, unwrap
+from veilface.iris.unwrap import IrisInput, Strip, unwrap
 from veilface.plumbing.network import Network
 from veilface.plumbing.progress import track
 from veilface.training.augment import degrade
@@ -23,7 +23,8 @@ from veilface.training.optimizer import optimizers
 IDENTITIES = 96  # in a batch, two views of each
 TILT_DEGREES = 8
 TEMPERATURE = 0.08
-ROWS, COLUMNS = STRIP_SHAPE
+INPUT = IrisInput()
+ROWS, COLUMNS = STRIP_SHAPE = INPUT.shape
 
 
 def _strips(
@@ -37,13 +38,13 @@ def _strips(
     strips = []
     for eye in captures:
         if found := segment(segmenter, eye):
-            strips.append(unwrap(eye, found))
+            strips.append(unwrap(eye, found, INPUT))
             unit = found.iris.radius / 100
             for _ in range(4):
                 off = replace(
                     found, pupil=nudged(found.pupil, 0.4 * unit), iris=nudged(found.iris, unit)
                 )
-                strips.append(unwrap(degrade(eye, rng, blur=2 * unit, noise=8), off))
+                strips.append(unwrap(degrade(eye, rng, blur=2 * unit, noise=8), off, INPUT))
     return strips
 
 

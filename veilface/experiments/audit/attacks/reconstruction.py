@@ -19,7 +19,7 @@ from veilface.experiments.matchers.iriscode import IrisCodeMatcher
 from veilface.experiments.matchers.pictures import Painter
 from veilface.fusion.code import CODE_LENGTH, HALF_LENGTH, halves, join, unit
 from veilface.iris.segment import segment
-from veilface.iris.unwrap import STRIP_SHAPE
+from veilface.iris.unwrap import IrisInput
 from veilface.packs.extractor import Attempt
 from veilface.packs.pack import ModelPack
 from veilface.plumbing.images import load_eye
@@ -64,13 +64,16 @@ class Reconstruction:
         self._eye = np.asarray(synthetic.eye(0))
         found = segment(pack.networks["iris_segmenter"], self._eye)
         assert found
-        self._found, self._paint_iris = found, perturb.texture_painter(self._eye, found)
+        self._found, self._paint_iris = (
+            found,
+            perturb.texture_painter(self._eye, found, pack.extractor.iris_input),
+        )
         strips = _each(
             lambda path: pack.extractor.strip(load_eye(path)).texture(), people.public_eyes[:300]
         )
         usable = [strip for strip in strips if strip is not None]
         turned = [
-            np.roll(usable[n % len(usable)], rng.integers(STRIP_SHAPE[1]), 1).ravel()
+            np.roll(usable[n % len(usable)], rng.integers(IrisInput().shape[1]), 1).ravel()
             for n in range(EXAMPLES)
         ]
         self._texture = Inverse(
@@ -153,7 +156,7 @@ class Reconstruction:
 
 
 def _scaled(texture: np.ndarray) -> np.ndarray:
-    return (texture / np.abs(texture).mean()).reshape(STRIP_SHAPE)
+    return (texture / np.abs(texture).mean()).reshape(IrisInput().shape)
 
 
 def _thresholds(scores: np.ndarray) -> dict[str, float]:

@@ -21,6 +21,7 @@ class Sample:
     subject: str
     trait: str
     path: Path
+    group: str = ""
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,8 @@ def people(samples: Iterable[Sample]) -> dict[str, Person]:
 
 def read_manifest(path: Path) -> Manifest:
     manifest = Manifest()
-    for row in read_table(path, COLUMNS):
-        subject, trait, file = row.values
+    for row in read_table(path, COLUMNS, optional=["group"]):
+        subject, trait, file, group = row.values
         subject, trait, fault = (
             normal_id(subject),
             re.sub(r"[ \xa0-]+", "_", trait.lower()),
@@ -86,7 +87,8 @@ def read_manifest(path: Path) -> Manifest:
         if fault:
             manifest.problems.append(Problem(subject, f"{path}, line {row.line}: {fault}"))
         else:
-            manifest.samples.append(Sample(subject, trait, path.parent / file.replace("\\", "/")))
+            image = path.parent / file.replace("\\", "/")
+            manifest.samples.append(Sample(subject, trait, image, group))
     if not manifest.samples and not manifest.problems:
         raise ManifestError(f"{path} lists no samples.")
     return manifest

@@ -15,11 +15,11 @@ class Row(NamedTuple):
     fault: str
 
 
-def read_table(path: Path, columns: Sequence[str]) -> Iterator[Row]:
+def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             lines = file.readlines()
-        yield from _rows(lines, path, columns)
+        yield from _rows(lines, path, columns, optional)
     except UnicodeDecodeError:
         raise ManifestError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     except OSError as error:
@@ -50,7 +50,9 @@ def _find_header(
     )
 
 
-def _rows(lines: list[str], path: Path, columns: Sequence[str]) -> Iterator[Row]:
+def _rows(
+    lines: list[str], path: Path, columns: Sequence[str], optional: Sequence[str]
+) -> Iterator[Row]:
     header_line, separator, names = _find_header(lines, path, columns)
     rows = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True)
     next_line = header_line + 1
@@ -59,7 +61,7 @@ def _rows(lines: list[str], path: Path, columns: Sequence[str]) -> Iterator[Row]
         if not any(_names(cells)) or _names(cells) == names:
             continue
         row = dict(zip(names, cells, strict=False))
-        values = [row.get(column, "").strip() for column in columns]
+        values = [row.get(column, "").strip() for column in [*columns, *optional]]
         if re.search("[\r\n]", "".join(values)):
             raise ManifestError(
                 f"{path}, line {line}: a cell holds a line break, or a quote is left open."

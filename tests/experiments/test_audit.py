@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from veilface.experiments.audit import RecordKey, Scheme, audit
-from veilface.experiments.audit.attacks import guessing, linkage
+from veilface.experiments.audit.attacks import guessing, linkage, queries
 from veilface.experiments.audit.run import built_in_schemes
 from veilface.experiments.datasets import DataSet
 from veilface.fusion.code import join, unit
 from veilface.manifest import read_manifest
+from veilface.service.limits import SUBJECT_LIMITS
 
 pytestmark = pytest.mark.xdist_group("audit")
 UNKEYED, ONE_KEY, DEFAULT = (
@@ -129,6 +130,11 @@ def test_d_sys_of_two_normal_distributions(case, seed):
     found = linkage.measure(noise + noise.T + separation * (subjects[:, None] == subjects), 20, rng)
     assert found.d_sys.value == pytest.approx(expected, abs=0.07) and found.mated_pairs == 20 * 66
     assert (found.p_value < 0.001) == bool(separation)
+
+
+def test_a_day_of_queries_is_what_the_service_allows():
+    (daily,) = (limit for limit in SUBJECT_LIMITS if limit.seconds == 24 * 60 * 60)
+    assert daily.failures == queries.A_DAY
 
 
 def test_false_accept_bits():

@@ -30,7 +30,6 @@ def _own_generators(given: list[str]) -> dict[str, Path]:
 
 @app.command()
 def reproduce(
-    context: typer.Context,
     out: Annotated[
         Path,
         typer.Option(
@@ -44,6 +43,10 @@ def reproduce(
     demo: shared.Demo = False,
     only: Annotated[
         list[str] | None, typer.Option(help="Experiments or figures: 4, dcgan_pretrained or 4.12.")
+    ] = None,
+    script: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Run this Python file's EXPERIMENT."),
     ] = None,
     second: Annotated[
         Path | None,
@@ -88,7 +91,7 @@ def reproduce(
     from veilface.packs.pack import DEFAULT_PACK
     from veilface.plumbing.workers import Workers
 
-    experiments = [context.obj] if context.obj else thesis.chosen(only or [])
+    experiments = [thesis.from_script(script)] if script else thesis.chosen(only or [])
     options = Options(
         seed=seed,
         pack=pack or DEFAULT_PACK,

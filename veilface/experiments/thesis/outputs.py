@@ -1,5 +1,6 @@
 """What an experiment yields, and the steps that several experiments share."""
 
+import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
+from veilface.errors import VeilfaceError
 from veilface.experiments.evaluation.metrics import Comparisons
 from veilface.experiments.matchers.pictures import Picture, pixels_of
 from veilface.experiments.reporting import plots
@@ -72,10 +74,14 @@ class Experiment:
     table: str = ""
 
     def main(self) -> None:
-        """Run as a script, with the options of `veilface reproduce`."""
-        from veilface.cli import main
-
-        main(["reproduce", *sys.argv[1:]], experiment=self)
+        """Hands the running script, and its arguments, to `veilface reproduce --script`."""
+        if getattr(sys.modules["__main__"], "EXPERIMENT", None) is not self:
+            raise VeilfaceError(
+                "A script must name its experiment EXPERIMENT, and call EXPERIMENT.main() "
+                'only under `if __name__ == "__main__":`.'
+            )
+        command = [sys.executable, "-m", "veilface", "reproduce", "--script", *sys.argv]
+        sys.exit(subprocess.call(command))
 
 
 def percent(events: np.ndarray) -> str:

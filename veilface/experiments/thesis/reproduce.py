@@ -2,10 +2,13 @@
 
 import json
 import re
+import runpy
 import shutil
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -54,6 +57,15 @@ def chosen(only: Sequence[str]) -> list[Experiment]:
             f"--only takes 1 to 12, 4.1 to 4.25, or one of {', '.join(NAMES)}; not {min(unknown)!r}."
         )
     return [EXPERIMENTS[name] for name in NAMES if not words or words & names[name]]
+
+
+def from_script(file: Path) -> Experiment:
+    """Runs a Python file, and returns its `EXPERIMENT`. Raises VeilfaceError if it has none."""
+    sys.path.append(str(file.resolve().parent))  # for the modules that lie beside it
+    experiment = runpy.run_path(str(file)).get("EXPERIMENT")
+    if not isinstance(experiment, Experiment):
+        raise VeilfaceError(f"{file} must define EXPERIMENT, as the twelve scripts do.")
+    return experiment
 
 
 def _row(study: Study, experiment: Experiment, measured: Measured) -> dict[str, Any]:

@@ -8,9 +8,8 @@ import numpy as np
 from veilface.experiments.audit.figures import share
 from veilface.experiments.audit.schemes.scheme import Matcher
 from veilface.experiments.audit.target import FMRS, Target, as_codes
-from veilface.service.limits import SUBJECT_LIMITS
 
-A_DAY = SUBJECT_LIMITS[-1].failures  # what the service allows against one subject
+A_DAY = 20  # failed attempts that the service allows against one subject; a test ties the two
 BUDGETS = (10, A_DAY, 50, 100, 200, 500, 1000)
 MOST_SUBJECTS = 50
 BATCH = 10

@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -84,6 +85,12 @@ class Keyring:
 
     def create(self, key: Key) -> None:
         self._write([key], write_new)
+
+    def discard(self, key_id: str) -> None:
+        """Delete the file if it holds only this key, whose gallery was never finished."""
+        with suppress(KeyFileError):
+            if [key.id for key in self.keys()] == [key_id]:
+                self.path.unlink()
 
     def replace(self, keys: Sequence[Key]) -> None:
         """Atomic. The caller keeps other rotations out."""

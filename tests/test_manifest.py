@@ -1,8 +1,14 @@
+import contextlib
 import csv
+import datetime
+import os
+import random
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sample_files import damaged, iris_record
 
 from veilface.errors import ManifestError
 from veilface.manifest import Sample, read_folders, read_manifest
@@ -24,6 +30,8 @@ def read(tmp_path, text, encoding="utf-8"):
         "People, March\n,,\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         'Note, PATH , Subject,Trait,\nx, "a\\é.jpg", 007 ,Face,\n,b.bmp,007,Left Iris,\n',
+        "Subject,Face,Left Iris,right_iris,note\n007,a/é.jpg,b.bmp,,\n",
+        'subject,trait,path,address\n007,face,a/é.jpg,"1 Hill Rd,\nTown"\n007,left_iris,b.bmp',
     ],
 )
 def test_as_spreadsheets_save_it(tmp_path, text):
@@ -90,3 +98,132 @@ def test_one_folder_per_person(tmp_path):
     assert [(s.subject, s.trait) for s in samples] == [
         ("a", t) for t in ("face", "right_iris", "left_iris", "iris")
     ]
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+
+
+@pytest.mark.parametrize(
+    ("name", "trait"),
+    [
+        ("LeftEye.bmp", "left_iris"),
+        ("RIGHTEYE2.bmp", "right_iris"),
+        ("AnnLeftIris.png", "left_iris"),
+        ("irisR.png", "right_iris"),
+        ("Wright.png", "iris"),
+        ("Lefty.png", "iris"),
+        ("left/right.png", "iris"),
+    ],
+)
+def test_a_name_gives_the_side(tmp_path, name, trait):
+    touch(tmp_path, f"a/{name}")
+    assert [sample.trait for sample in read_folders(None, tmp_path).samples] == [trait]
+
+
+def test_nothing_in_a_folder_is_passed_over_in_silence(tmp_path, caplog):
+    touch(tmp_path, "f/a/1.heic", "f/a/scan.pdf", "f/b/1.raw", "i/b/1.raw", "elsewhere/1.png")
+    (tmp_path / "i/a").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "f/a/loop").symlink_to(tmp_path / "f")
+    manifest = read_folders(tmp_path / "f", tmp_path / "i")
+    assert [sample.path.name for sample in manifest.samples] == ["1.heic", "1.png"]
+    assert [path.name for path in manifest.passed_over] == ["scan.pdf", "1.raw", "1.raw"]
+    assert [problem.subject for problem in manifest.problems] == ["b"]
+    assert "scan.pdf" in caplog.text
+
+
+def test_records_give_their_sides(tmp_path):
+    touch(tmp_path, "i/a/both.iso", "i/b/left.bin")
+    (tmp_path / "i/a/both.iso").write_bytes(iris_record(("left", b"1"), ("right", b"2")))
+    (tmp_path / "i/b/left.bin").write_bytes(iris_record(("right", b"2")))
+    listed = read(tmp_path, "subject,trait,path\na,iris,i/a/both.iso\nb,left_iris,i/b/left.bin\n")
+    for manifest in (listed, read_folders(None, tmp_path / "i")):
+        assert [sample.trait for sample in manifest.samples] == ["left_iris", "right_iris"]
+        assert "the record says it is the right" in manifest.problems[0].message
+
+
+def test_a_pipe_is_a_problem_and_not_a_wait(tmp_path):
+    os.mkfifo(tmp_path / "b.bmp")
+    assert "b.bmp: not a file" in read(tmp_path, CLEAN).problems[0].message
+
+
+def test_the_group_column(tmp_path):
+    for text in ("subject,trait,path,GROUP\na,face,f, x \n", "Group,subject,face\nx,a,f\n"):
+        assert read(tmp_path, text).samples == [Sample("a", "face", tmp_path / "f", "x")]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "\nb,face,b.jpg,\nb,iris,b.bmp,\n",
+        "\nb,face,b.jpg\nb,iris,b.bmp,5'11\"\n",  # a later quote closes it
+        "\nb,face,b",
+        "",
+        "\nb,face,b.jpg," * 20_000,
+    ],
+    ids=range(5),
+)
+def test_an_open_quote_in_an_extra_column_is_refused(tmp_path, rest):
+    with pytest.raises(ManifestError, match="line 3: a quote is left open"):
+        read(tmp_path, 'subject,trait,path,note\na,face,a.jpg,\na,iris,a.bmp,"at the desk' + rest)
+
+
+def workbook(path, *sheets):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes for the desk"])
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+        sheet["A4"].number_format = "000"
+    book.save(path)
+    return path
+
+
+SHEET = [
+    ["March"],
+    [],
+    ["Subject", "Face", "Left iris"],
+    [7, "a.jpg", "a.bmp", "a note"],
+    [12.0, "b.jpg"],
+    [datetime.date(2026, 3, 1), "c.jpg"],
+    [1234567890123456789, "d.jpg"],
+    ["#N/A", "e.jpg"],
+]
+
+
+def test_a_workbook_gives_what_its_user_sees(tmp_path):
+    manifest = read_manifest(workbook(tmp_path / "people.xlsx", SHEET))
+    assert manifest.samples == [
+        Sample("007", "face", tmp_path / "a.jpg"),
+        Sample("007", "left_iris", tmp_path / "a.bmp"),
+        Sample("12", "face", tmp_path / "b.jpg"),
+    ]
+    for line, problem in zip((6, 7, 8), manifest.problems, strict=True):
+        assert f"line {line}" in problem.message and "not stored as text" in problem.message
+    with pytest.raises(ManifestError, match="several sheets"):
+        read_manifest(workbook(tmp_path / "two.xlsx", SHEET, SHEET))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_damaged_manifest_gives_samples_or_a_manifest_error(tmp_path, suffix):
+    path = tmp_path / f"people{suffix}"
+    whole = workbook(path, SHEET).read_bytes() if suffix == ".xlsx" else CLEAN.encode() * 3
+    rng = random.Random(0)
+    for _ in range(int(os.environ.get("VEILFACE_FUZZ_ROUNDS", 100))):
+        path.write_bytes(damaged(whole, rng))
+        with contextlib.suppress(ManifestError):
+            manifest = read_manifest(path)
+            assert manifest.samples or manifest.problems
+            manifest.checked()
+
+
+@given(st.lists(st.text('a ",\n', max_size=4), min_size=4, max_size=4))
+def test_no_note_makes_a_row_vanish(tmp_path_factory, notes):
+    rows = [f"s{number},face,{number}.jpg,{note}\n" for number, note in enumerate(notes)]
+    with contextlib.suppress(ManifestError):
+        manifest = read(tmp_path_factory.mktemp("notes"), "subject,trait,path,n\n" + "".join(rows))
+        seen = {entry.subject for entry in manifest.samples + manifest.problems}
+        assert seen >= {"s0", "s1", "s2", "s3"}

@@ -9,15 +9,10 @@ from conftest import capture
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from sample_files import deep_colour, odd_exif, saved
 
 from veilface import CaptureError, Gallery
 from veilface.iris.render import iris_texture, render_eye
-
-
-def saved(image, format, **options):
-    buffer = io.BytesIO()
-    image.save(buffer, format, **options)
-    return buffer.getvalue()
 
 
 def deep(image, white):
@@ -30,7 +25,7 @@ def as_phones_store_it(image):
     return saved(image.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif, quality=95)
 
 
-FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "PPM", "GIF", "WEBP", "JPEG2000"]
+FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "PPM", "GIF", "WEBP", "JPEG2000", "AVIF", "HEIF"]
 FORMS = {
     **{format: lambda image, format=format: saved(image, format) for format in FORMATS},
     "exif": as_phones_store_it,
@@ -38,6 +33,11 @@ FORMS = {
     "16-bit png": lambda image: saved(deep(image, 65535), "PNG"),
     "16-bit pgm": lambda image: saved(deep(image, 65535), "PPM"),
     "12 bits in a 16-bit tiff": lambda image: saved(deep(image, 4095), "TIFF"),
+    "12 bits in a 16-bit colour png": lambda image: deep_colour(image, ".png", 4095),
+    "mistyped exif": odd_exif,
+    "bytearray": lambda image: bytearray(saved(image, "PNG")),
+    "memoryview": lambda image: memoryview(saved(image, "PNG")),
+    "open file": lambda image: io.BytesIO(saved(image, "PNG")),
     "grey": lambda image: saved(image.convert("L"), "PPM"),
     "palette": lambda image: saved(image.convert("RGB").quantize(), "PNG"),
     "cmyk": lambda image: saved(image.convert("CMYK"), "JPEG", quality=95),

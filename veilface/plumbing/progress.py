@@ -10,4 +10,5 @@ Item = TypeVar("Item")
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+    """Yields the items under a bar. Give `total` if they have no length."""
     return rich.progress.track(items, description, total, console=Console(stderr=True))

@@ -6,21 +6,30 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 GAP = 12
 CAPTION_HEIGHT = 22
+FONT_SIZE = 15
 
 
 def sheet(
     title: str, rows: Sequence[Sequence[tuple[str, Image.Image]]], cell: tuple[int, int]
 ) -> Image.Image:
-    """Each cell is a caption and a picture, which is scaled to fit."""
-    font, (width, height) = ImageFont.load_default(15), cell
-    step_x, step_y = width + GAP, height + CAPTION_HEIGHT + GAP
-    page_width = max(GAP + step_x * max(map(len, rows)), int(font.getlength(title)) + 2 * GAP)
-    page = Image.new("RGB", (page_width, 2 * GAP + CAPTION_HEIGHT + step_y * len(rows)), "white")
+    """One page of `rows` of captioned pictures, each scaled to fit `cell` (width, height)."""
+    font = ImageFont.load_default(FONT_SIZE)
+    cell_width, cell_height = cell
+    column_step = cell_width + GAP
+    row_step = cell_height + CAPTION_HEIGHT + GAP
+    grid_top = 2 * GAP + CAPTION_HEIGHT
+
+    grid_width = GAP + column_step * max(map(len, rows))
+    title_width = int(font.getlength(title)) + 2 * GAP
+    page_size = (max(grid_width, title_width), grid_top + row_step * len(rows))
+    page = Image.new("RGB", page_size, "white")
+
     pen = ImageDraw.Draw(page)
     pen.text((GAP, GAP), title, "black", font)
     for row_number, row in enumerate(rows):
+        top = grid_top + row_number * row_step
         for column, (caption, picture) in enumerate(row):
-            x, y = GAP + column * step_x, 2 * GAP + CAPTION_HEIGHT + row_number * step_y
-            pen.text((x, y), caption, "dimgray", font)
-            page.paste(ImageOps.contain(picture, cell), (x, y + CAPTION_HEIGHT))
+            left = GAP + column * column_step
+            pen.text((left, top), caption, "dimgray", font)
+            page.paste(ImageOps.contain(picture, cell), (left, top + CAPTION_HEIGHT))
     return page

@@ -6,6 +6,7 @@ above the header.
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,7 +78,8 @@ class Table:
 
 def keyword(cell: str) -> str:
     """One spelling for a header or a fixed word: " Left Iris" gives "left_iris"."""
-    return re.sub(r"[\s_-]+", "_", cell.replace("\ufeff", "").strip().lower())
+    plain = unicodedata.normalize("NFKC", cell).replace("\ufeff", "")
+    return re.sub(r"[\s_-]+", "_", plain.strip().lower())
 
 
 def open_table(path: Path, is_header: IsHeader, header: str) -> Table:

@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 GENERIC_FACES := $(VEILFACE_DATA)/synthetic-faces $(VEILFACE_DATA)/utkface
 STUDY := $(VEILFACE_DATA)/test.csv --train $(VEILFACE_DATA)/train.csv
 
-.PHONY: demo test lint open-iris bench accuracy reproduce audit weights
+.PHONY: demo test lint oldest open-iris bench accuracy reproduce audit weights
 
 demo: .venv/base-installed
 	$(BIN)/veilface demo
@@ -20,6 +20,14 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The base install, with each dependency at the lower bound that pyproject.toml gives.
+oldest: .venv/dev-installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python .venv-oldest --constraints constraints.txt \
+		httpx hypothesis pytest
+	.venv-oldest/bin/pytest -k "not encrypted" tests/gallery/test_format.py tests/test_base_install.py
 
 open-iris: .venv-open-iris/installed
 

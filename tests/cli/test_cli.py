@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 from conftest import ROOT, veilface
@@ -93,22 +94,34 @@ def test_inspect_draws_and_explains(photos, samples, tmp_path):
     assert Image.open(tmp_path / "usable.png").height > Image.open(tmp_path / "refused.png").height
 
 
+def test_help_and_version_load_no_numerical_library():
+    for option, expected in [
+        ("--help", "enroll"),
+        ("--version", f"veilface {version('veilface')}"),
+    ]:
+        finished = veilface(option, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}, check=True)
+        assert expected in finished.stdout
+        imported = {line.split("|")[-1].strip() for line in finished.stderr.splitlines()}
+        assert "typer" in imported
+        assert imported.isdisjoint({"numpy", "PIL", "openpyxl", "sqlalchemy", "torch"})
+
+
+def files_under(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return {path.relative_to(folder) for path in files}
+
+
 def test_the_demo_runs_from_a_wheel_without_the_extras(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT / "veilface", source / "veilface")
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "LICENSE-WEIGHTS.md"):
         shutil.copy(ROOT / name, source)
-    install = [
-        "pip",
-        "install",
-        "--quiet",
-        "--no-deps",
-        "--no-build-isolation",
-        "--target",
-        site,
-        source,
-    ]
-    subprocess.run([sys.executable, "-m", *install], check=True)
+    install = ["pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--no-compile"]
+    subprocess.run([sys.executable, "-m", *install, "--target", site, source], check=True)
+    assert files_under(site / "veilface") == files_under(source / "veilface")
+    (metadata,) = site.glob("veilface-*.dist-info/METADATA")
+    assert "License-Expression: Apache-2.0 AND" in metadata.read_text()
+    assert "research only" in (metadata.parent / "licenses" / "LICENSE-WEIGHTS.md").read_text()
     for module in ("torch", "dlib", "onnx", "matplotlib", "sklearn", "scipy", "huggingface_hub"):
         (site / f"{module}.py").write_text(f"raise ModuleNotFoundError(name={module!r})")
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}

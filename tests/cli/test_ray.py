@@ -3,22 +3,27 @@
 import json
 import os
 import signal
+import socket
 from pathlib import Path
 
 import pytest
 from conftest import veilface, write_manifest
 
-from veilface import Gallery
+from veilface import Gallery, VeilfaceError
 from veilface.gallery.bulk import enroll_all
 from veilface.manifest import Manifest, Sample
 from veilface.plumbing.workers import Workers
 
 
+def address_in(variable):
+    if variable not in os.environ:
+        pytest.skip(f"no Ray cluster; set {variable} to its address")
+    return os.environ[variable]
+
+
 @pytest.fixture
 def address():
-    if not (address := os.environ.get("VEILFACE_TEST_RAY")):
-        pytest.skip("no Ray cluster; set VEILFACE_TEST_RAY to its address")
-    yield address
+    yield address_in("VEILFACE_TEST_RAY")
     pytest.importorskip("ray").shutdown()
 
 
@@ -62,3 +67,26 @@ def test_features_from_ray_are_the_local_ones(address, photos, tmp_path):
         json.loads((tmp_path / name / "metrics.json").read_text()) for name in ("local", "ray")
     )
     assert (on_ray["refused"], on_ray["fused"]) == ([], local["fused"])
+
+
+def test_enrolling_through_ray_s_client(gallery, folder, key_file, photos, tmp_path):
+    client = address_in("VEILFACE_TEST_RAY_CLIENT")
+    manifest = write_manifest(tmp_path / "people.csv", samples_of(photos, 4, 1)[4:])
+    options = ["--manifest", manifest, "--key-file", key_file, "--ray", client]
+    finished = veilface("enroll", folder, *options)
+    assert finished.returncode == 0, finished.stderr
+    assert gallery.verify("t3", face=photos / "face-3-1.png", iris=photos / "iris-3-1.png")
+
+
+def test_an_address_that_cannot_work_is_refused_at_once(monkeypatch):
+    pytest.importorskip("ray")
+    monkeypatch.setattr("psutil.process_iter", lambda fields: [])  # a machine outside the cluster
+    with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as listening:
+        closed.bind(("127.0.0.1", 0))
+        for address, cause in [
+            ("head-node", "not a Ray address"),
+            (f"ray://127.0.0.1:{closed.getsockname()[1]}", "refused"),
+            (f"127.0.0.1:{listening.getsockname()[1]}", "no Ray node runs on this machine"),
+        ]:
+            with pytest.raises(VeilfaceError, match=f"{cause}.*ray://HOST"):
+                list(Workers(address).map(abs, [1]))

@@ -3,21 +3,23 @@
 import json
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
 from veilface.cli import audit, gallery, reproduce, service, tools, train
 from veilface.errors import VeilfaceError
 
-EXTRA_OF_MODULE = {
-    **dict.fromkeys(["matplotlib", "huggingface_hub", "jinja2"], "experiments"),
-    **dict.fromkeys(["torch", "torchvision", "onnx", "dlib"], "train"),
-    **dict.fromkeys(["sklearn", "scipy", "galois", "zxcvbn"], "audit"),
-    **dict.fromkeys(["seal", "msgspec", "httpx"], "encrypted"),
-    **dict.fromkeys(["anyio", "fastapi", "pydantic", "starlette", "uvicorn"], "serve"),
-    "psycopg": "postgres",
-    "ray": "ray",
+MODULES_OF_EXTRA = {
+    "experiments": ["huggingface_hub", "jinja2", "matplotlib"],
+    "train": ["dlib", "onnx", "torch", "torchvision"],
+    "audit": ["galois", "scipy", "sklearn", "zxcvbn"],
+    "encrypted": ["httpx", "msgspec", "seal"],
+    "serve": ["anyio", "fastapi", "prometheus_client", "pydantic", "starlette", "uvicorn"],
+    "postgres": ["psycopg"],
+    "ray": ["psutil", "ray"],
 }
+ERROR_STATUS = 2  # of every failure, since 1 means "no match"
 
 app = typer.Typer(
     help="Face and iris recognition that stores only a face belonging to nobody.",
@@ -34,24 +36,48 @@ app.add_typer(audit.app)
 app.add_typer(train.app, name="train")
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"veilface {version('veilface')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def _explain(error: Exception) -> str:
-    if isinstance(error, ModuleNotFoundError) and (
-        extra := EXTRA_OF_MODULE.get(str(error.name).split(".")[0])
-    ):
-        return (
-            f"This command needs {error.name}. In veilface's folder, run: pip install '.[{extra}]'"
-        )
+    """The message for the user. An error that veilface did not expect gets its traceback too."""
+    if isinstance(error, ModuleNotFoundError):
+        package = str(error.name).split(".")[0]
+        for extra, modules in MODULES_OF_EXTRA.items():
+            if package in modules:
+                advice = f"In veilface's folder, run: pip install '.[{extra}]'"
+                return f"This command needs {error.name}. {advice}"
     if not isinstance(error, VeilfaceError | OSError):
         traceback.print_exc()
     return str(error)
 
 
 def main(arguments: list[str] | None = None, experiment: object = None) -> None:
+    """Runs one command, and exits with its status.
+
+    Args:
+        arguments: The command line after `veilface`. By default, the process's own.
+        experiment: For `reproduce`, the one experiment to run.
+    """
     try:
         app(arguments, obj=experiment)
-    except Exception as error:  # every failure exits with 2, since 1 means "no match"
+    except Exception as error:
         message = _explain(error)
-        if "--json" in sys.argv:
+        if "--json" in (sys.argv if arguments is None else arguments):
             print(json.dumps({"error": type(error).__name__, "message": message}))
         print(f"Error: {message}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(ERROR_STATUS)

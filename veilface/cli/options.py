@@ -18,7 +18,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 Pack = Annotated[
     Path | None, typer.Option(help="A model pack's folder. [default: the built-in pack]")
 ]
-ManifestFile = Annotated[Path | None, typer.Argument(help="A CSV of subject,trait,path.")]
+ManifestFile = Annotated[
+    Path | None, typer.Argument(help="A CSV or .xlsx file of subject,trait,path.")
+]
 FacesFolder = Annotated[
     Path | None, typer.Option(help="Instead of a manifest: one folder of faces per person.")
 ]
@@ -31,7 +33,10 @@ TrainingManifest = Annotated[
 Demo = Annotated[bool, typer.Option("--demo", help="Use synthetic subjects, and no data set.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds all that is random.")]
 Ray = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Extract features on a Ray cluster.")
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", help="Extract features on Ray: HOST:PORT on a node, or ray://HOST:PORT."
+    ),
 ]
 OpenIrisFolder = Annotated[
     Path, typer.Option(envvar="VEILFACE_OPEN_IRIS", help="What `make open-iris` built.")
@@ -50,6 +55,7 @@ KeyFile = Annotated[Path | None, typer.Option(help="The key. [default: in your c
 
 
 def manifest_from(file: Path | None, faces: Path | None, irises: Path | None) -> Manifest:
+    """The samples that a command was given, as a manifest or as two folders."""
     if file and not faces and not irises:
         return read_manifest(file)
     if faces and irises and not file:
@@ -65,17 +71,17 @@ def data_set(
     demo_in: Path | None,
     seed: int,
 ) -> "DataSet":
+    """A study's people: those given, or synthetic ones made in the folder `demo_in`."""
     from veilface.experiments.datasets import DataSet, demo_samples
 
     if not demo_in:
-        return DataSet.of(
-            manifest_from(file, faces, irises).checked(),
-            read_manifest(train).checked() if train else None,
-            seed,
-        )
+        samples = manifest_from(file, faces, irises).checked()
+        training = read_manifest(train).checked() if train else None
+        return DataSet.of(samples, training, seed)
     if file or faces or irises or train:
         raise VeilfaceError("--demo brings its own subjects. Give it no data.")
-    data = DataSet.of(*demo_samples(demo_in / "synthetic"), seed)
+    samples, training = demo_samples(demo_in / "synthetic")
+    data = DataSet.of(samples, training, seed)
     data.notes.append(
         "Every subject is synthetic, so the figures show that the code runs and nothing more."
     )
@@ -83,5 +89,8 @@ def data_set(
 
 
 def report(as_json: bool, result: object, text: str) -> None:
-    if as_json or text:
-        typer.echo(json.dumps(result) if as_json else text)
+    """Prints `result` as JSON, or else `text` unless it is empty."""
+    if as_json:
+        typer.echo(json.dumps(result))
+    elif text:
+        typer.echo(text)

@@ -27,12 +27,23 @@ def _check_listening(address: str) -> None:
     socket.create_connection((url.hostname, port), CONNECT_SECONDS).close()
 
 
+def _check_on_a_node() -> None:
+    """Anywhere else, joining by HOST:PORT aborts the process, with no error to catch."""
+    import psutil
+
+    names = {process.info["name"] for process in psutil.process_iter(["name"])}
+    if names.isdisjoint({"raylet", "raylet.exe"}):
+        raise ValueError("no Ray node runs on this machine")
+
+
 def _connect(address: str) -> None:
     import ray
 
     try:
         if address not in ("auto", "local"):
             _check_listening(address)
+            if not address.startswith("ray://"):
+                _check_on_a_node()
         ray.init(address, ignore_reinit_error=True, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError) as error:
         raise VeilfaceError(f"Cannot reach Ray at {address}: {error}. {ADDRESS_FORMS}") from None

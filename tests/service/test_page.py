@@ -1,4 +1,7 @@
-"""The service's page, in headless Chromium. VEILFACE_SCREENSHOT names a file for the README's picture."""
+"""The service's page, in headless Chromium.
+
+VEILFACE_SCREENSHOT names a file for the README's picture.
+"""
 
 import base64
 import os
@@ -15,8 +18,10 @@ QUIET = [
 ]
 DROP = """async ([id, content]) => {
     const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], `${id}.png`));
-    document.getElementById(id).parentElement.dispatchEvent(new DragEvent("drop", { dataTransfer }));
+    const bytes = Uint8Array.from(atob(content), (c) => c.charCodeAt(0));
+    dataTransfer.items.add(new File([bytes], `${id}.png`));
+    const zone = document.getElementById(id).parentElement;
+    zone.dispatchEvent(new DragEvent("drop", { dataTransfer }));
 }"""
 
 
@@ -31,8 +36,8 @@ def page():
         yield browser.new_page(viewport={"width": 820, "height": 620})
 
 
-def test_the_page(page, gallery, folder, key_file, serve, photos):
-    service, requested = serve(folder, "--key-file", key_file), []
+def test_the_page(page, gallery, service, photos):
+    requested = []
     page.on("request", lambda request: requested.append(request.url))
     page.goto(service.url)
 

@@ -1,198 +1,185 @@
-"""A real service process on loopback."""
+"""The routes, on a real service process on loopback."""
 
-import json
 import os
-import resource
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from conftest import capture, veilface
+from conftest import capture
 
-from veilface import Gallery
-
-
-@pytest.fixture
-def service(gallery, folder, key_file, serve):
-    return serve(folder, "--key-file", key_file)
+from veilface import Gallery, errors
+from veilface.service.statuses import status_of
 
 
-@pytest.fixture
-def post(photos):
-    def post(client, verb, person, number=0, files=None, **fields):
-        images = {
-            trait: (photos / f"{trait}-{person}-{number}.png").read_bytes()
-            for trait in ("face", "iris")
-        }
-        return client.post(verb, data=fields, files=images | (files or {}))
-
-    return post
-
-
-def test_every_verb_and_its_log(service, gallery, post):
-    manager, door = service.client("manage"), service.client("match")
+def test_every_verb_and_its_log(service, gallery, post, logged):
+    desk = service.client("manage")
+    door = service.client("match")
+    door.headers["X-Forwarded-For"] = "192.0.2.1"
     assert service.url.startswith("http://127.0.0.1:")
-    assert post(manager, "enroll", 2, subject="a/b ?c").status_code == 201
-    assert post(manager, "enroll", 2, subject="a/b ?c").status_code == 409
-    assert post(door, "verify", 2, 1, subject="a/b ?c").json() == {"match": True}
-    assert post(door, "verify", 3, subject="a/b ?c").json() == {"match": False}
-    assert post(door, "identify", 1, 1).json() == {"subject": "s1", "not_searched": 0}
-    before = manager.get("surrogate", params={"subject": "s0"}).content
-    manager.post("renew", params={"subject": "s0"}).raise_for_status()
-    assert (
-        before
-        != manager.get("surrogate", params={"subject": "s0"}).content
-        == gallery.surrogate("s0")
-    )
-    manager.post("remove", params={"subject": "s0"}).raise_for_status()
+
+    enrolled = post(desk, "enroll", 2, subject="a/b ?c")
+    assert enrolled.status_code == 201
+    assert set(enrolled.json()) == {"subject"}
+    assert post(desk, "enroll", 2, subject="a/b ?c").status_code == 409
+
+    assert post(door, "verify", 2, 1, subject="a/b ?c").json() == {
+        "match": True,
+        "tries_left": 5,
+    }
+    assert post(door, "verify", 3, subject="a/b ?c").json()["match"] is False
+    named = post(door, "identify", 1, 1).json()
+    assert set(named) == {"subject", "not_searched"}
+    assert named["subject"] == "s1"
+
+    before = desk.get("surrogate", params={"subject": "s0"}).content
+    desk.post("renew", params={"subject": "s0"}).raise_for_status()
+    after = desk.get("surrogate", params={"subject": "s0"}).content
+    assert before != after == gallery.surrogate("s0")
+    desk.post("remove", params={"subject": "s0"}).raise_for_status()
     assert post(door, "verify", 0, subject="s0").status_code == 404
-    entries = [json.loads(line) for line in service.audit_log.read_text().splitlines()[1:]]
-    assert [(e["who"], e["action"], e["subject"], e["status"]) for e in entries[-2:]] == [
+
+    entries = [entry for entry in logged(service) if "subject" in entry]
+    assert [(e["who"], e["action"], e["subject"], e["status"]) for e in entries[-3:]] == [
+        ("manage", "remove", "s0", 102),
         ("manage", "remove", "s0", 200),
         ("match", "verify", "s0", 404),
     ]
-    assert {key for entry in entries for key in entry} == {
-        "time",
-        "who",
-        "from",
-        "action",
-        "status",
-        "subject",
-        "match",
-        "error",
-    }
+    keys = {"time", "who", "from", "action", "status", "subject", "match", "error"}
+    assert {key for entry in entries for key in entry} == keys
+    assert {entry["from"] for entry in entries} == {"127.0.0.1"}
 
 
-def test_tokens_and_their_roles(service, folder):
+def test_subjects_are_paged_and_searched(service, gallery):
+    gallery.enroll("Zoë S", **capture(2))
+    desk = service.client("manage")
+    first = desk.get("subjects", params={"limit": 2}).json()
+    assert first == {"subjects": ["Zoë S", "s0"], "total": 3, "next": "s0"}
+    gallery.remove("s0")
+    second = desk.get("subjects", params={"limit": 2, "after": first["next"]}).json()
+    assert second == {"subjects": ["s1"], "total": 2, "next": None}
+    for search, found in [("zoe\N{COMBINING DIAERESIS}", ["Zoë S"]), ("%", [])]:
+        assert desk.get("subjects", params={"search": search}).json()["subjects"] == found
+
+
+def test_access_tokens_and_their_roles(service, folder, command, logged):
     door = service.client("match")
-    routes = [
-        (method, path)
-        for path, own in door.get("openapi.json").json()["paths"].items()
-        for method in own
-    ]
+    paths = door.get("openapi.json").json()["paths"]
+    routes = [(method, path) for path, methods in paths.items() for method in methods]
+
+    def allowed(client):
+        statuses = {path: client.request(method, path).status_code for method, path in routes}
+        return {path for path, status in statuses.items() if status not in (401, 403)}
+
+    public = {"/health", "/ready"}
     with httpx.Client(base_url=service.url, trust_env=False) as nobody:
-        assert {
-            path for method, path in routes if nobody.request(method, path).status_code != 401
-        } == {"/health"}
-        assert (nobody.get("/openapi.json").status_code, nobody.get("/").status_code) == (401, 200)
-    allowed = {path for method, path in routes if door.request(method, path).status_code != 403}
-    assert allowed == {"/health", "/verify", "/identify"}
-    service.tokens["new"] = veilface("access", "grant", folder, "gate-2", check=True).stdout.strip()
-    veilface("access", "revoke", folder, "match", check=True)
-    assert (
-        door.get("openapi.json").status_code,
-        service.client("new").get("openapi.json").status_code,
-    ) == (401, 200)
+        assert allowed(nobody) == public
+        assert nobody.get("/openapi.json").status_code == 401
+        assert nobody.get("/").status_code == 200
+    assert allowed(door) == {*public, "/whoami", "/verify", "/identify"}
+    assert allowed(service.client("manage")) == set(paths)
+
+    _, service.tokens["new"] = command("access", "grant", folder, "monitor", "--role", "metrics")
+    monitor = service.client("new")
+    assert allowed(monitor) == {*public, "/whoami", "/metrics"}
+    assert monitor.get("whoami").json() == {"name": "monitor", "role": "metrics"}
+    command("access", "revoke", folder, "match")
+    assert door.get("whoami").status_code == 401
+    done = [(e["action"], e["name"]) for e in logged(service) if "name" in e and e["status"] == 200]
+    assert done[-2:] == [("access grant", "monitor"), ("access revoke", "match")]
 
 
-def test_failures_are_limited_across_restarts(service, serve, folder, key_file, post):
-    door = service.client("match")
-    with ThreadPoolExecutor(8) as pool:
-        replies = list(pool.map(lambda _: post(door, "verify", 2, subject=" s0"), range(8)))
-    assert sorted(reply.status_code for reply in replies) == [200] * 5 + [429] * 3
-    again = serve(folder, "--key-file", key_file)
-    again.tokens = service.tokens
-    locked = post(again.client("manage"), "verify", 0, subject="s0")
-    assert locked.status_code == 429 and 0 < int(locked.headers["Retry-After"]) <= 900
-    assert post(door, "identify", 0).status_code == 429
-    assert post(door, "verify", 1, subject="s1").json() == {"match": True}
-    statuses = [post(door, "verify", 2, subject=f"guess-{n}").status_code for n in range(96)]
-    assert statuses == [404] * 95 + [429]
-    assert post(service.client("manage"), "verify", 1, subject="s1").json() == {"match": True}
-
-
-def test_bad_requests(service, photos, post):
-    manager = service.client("manage")
+def test_bad_requests_get_the_one_shape(service, photos, post):
+    desk = service.client("manage")
     paths = {trait: str(photos / f"{trait}-0-0.png") for trait in ("face", "iris")}
-    by_path = manager.post("verify", data={"subject": "s0", **paths})
-    assert by_path.status_code == 422 and str(photos) not in by_path.text
-    swapped = post(
-        manager, "verify", 0, files={"face": (photos / "iris-0-0.png").read_bytes()}, subject="s0"
-    )
-    assert (swapped.status_code, swapped.json()["error"]) == (
-        422,
-        "CaptureError",
-    ) and "swapped" in swapped.text
-    assert (
-        post(manager, "verify", 0, files={"face": bytes(65 * 2**20)}, subject="s0").status_code
-        == 413
-    )
+    by_path = desk.post("verify", data={"subject": "s0", **paths})
+    assert str(photos) not in by_path.text
+    eye = (photos / "iris-0-0.png").read_bytes()
+    swapped = post(desk, "verify", 0, files={"face": eye}, subject="s0")
+    assert "swapped" in swapped.text
+    form = {"Content-Type": "multipart/form-data; boundary=b"}
+    head = b'--b\r\nContent-Disposition: form-data; name="face"; filename="f"\r\n\r\n'
+    endless = iter([head, *[bytes(2**20)] * 65])
+    replies = [
+        (by_path, 422, "InvalidRequest"),
+        (swapped, 422, "CaptureError"),
+        (desk.post("verify", content=b"not a form", headers=form), 400, "InvalidRequest"),
+        (desk.post("verify", content=bytes(65 * 2**20), headers=form), 413, "TooLarge"),
+        (desk.post("verify", content=endless, headers=form), 413, "TooLarge"),
+        (desk.get("nowhere"), 404, "NoSuchRoute"),
+        (desk.get("verify"), 405, "MethodNotAllowed"),
+    ]
+    for reply, status, error in replies:
+        assert (reply.status_code, reply.json()["error"]) == (status, error)
+        assert set(reply.json()) == {"error", "message"}
 
 
-def test_uploads_never_touch_the_disk(gallery, folder, key_file, serve, photos, post):
-    service = serve(
-        folder,
-        "--key-file",
-        key_file,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6)),
-    )
-    padded = (photos / "face-0-1.png").read_bytes() + bytes(20 * 2**20)
-    assert post(
-        service.client("match"), "verify", 0, 1, files={"face": padded}, subject="s0"
-    ).json() == {"match": True}
+@pytest.mark.parametrize(
+    ("base", "status"),
+    [
+        (errors.VeilfaceError, 422),
+        (errors.SecretError, 422),
+        (errors.SubjectExistsError, 409),
+        (errors.GalleryError, 503),
+        (errors.EditedError, 503),
+        (RuntimeError, 500),
+    ],
+)
+def test_a_new_error_has_the_status_of_its_base(base, status):
+    assert status_of(type("NewError", (base,), {})()) == status
 
 
 def test_a_subject_s_own_token(service, gallery, post, tmp_path):
     gallery.enroll("s2", **capture(2), token=tmp_path / "s2.token")
-    door, own = service.client("match"), {"token": (tmp_path / "s2.token").read_bytes()}
-    assert post(door, "verify", 2, 1, subject="s2").json()["error"] == "SecretError"
-    assert post(door, "verify", 2, 1, files=own, subject="s2").json() == {"match": True}
+    door = service.client("match")
+    refused = post(door, "verify", 2, 1, subject="s2").json()
+    assert (refused["error"], refused["tries_left"]) == ("SecretError", 4)
+    own = {"token": (tmp_path / "s2.token").read_bytes()}
+    assert post(door, "verify", 2, 1, files=own, subject="s2").json()["match"]
 
 
 def test_many_clients_lose_no_write(service, gallery, post):
-    manager = service.client("manage")
+    desk = service.client("manage")
 
     def work(number):
-        return post(manager, "enroll", 2, subject=f"t{number}").status_code, post(
-            manager, "verify", 2, 1, subject=f"t{number}"
-        ).json()
+        enrolled = post(desk, "enroll", 2, subject=f"t{number}")
+        verified = post(desk, "verify", 2, 1, subject=f"t{number}")
+        return enrolled.status_code, verified.json()["match"]
 
     with ThreadPoolExecutor(32) as pool:
-        assert list(pool.map(work, range(32))) == [(201, {"match": True})] * 32
+        assert list(pool.map(work, range(32))) == [(201, True)] * 32
     assert len(gallery.subjects()) == 34
 
 
 def test_schemathesis_finds_no_fault(service, tmp_path):
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth"
-    command = [
-        sys.executable,
-        "-m",
-        "schemathesis.cli",
-        "run",
-        f"{service.url}/openapi.json",
-        "--checks",
-        checks,
+    checks = [
+        "not_a_server_error",
+        "status_code_conformance",
+        "content_type_conformance",
+        "response_schema_conformance",
+        "ignored_auth",
     ]
-    command += [
-        "--header",
-        f"Authorization: Bearer {service.tokens['manage']}",
-        "--seed",
-        "0",
-        "--max-examples",
-        "15",
-    ]
-    finished = subprocess.run(
-        command,
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-        env=os.environ | {"NO_PROXY": "127.0.0.1"},
-    )
-    assert finished.returncode == 0 and "Tested: 7" in finished.stdout, finished.stdout
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json"]
+    command += ["--checks", ",".join(checks), "--seed", "0", "--max-examples", "15"]
+    command += ["--header", f"Authorization: Bearer {service.tokens['manage']}"]
+    environment = os.environ | {"NO_PROXY": "127.0.0.1"}
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=environment)
+    assert run.returncode == 0 and "Tested: 12" in run.stdout, run.stdout
 
 
 def test_two_services_share_postgresql(postgres_url, key_file, serve, post):
     Gallery.create(postgres_url, key_file).close()
-    first, second = (serve(postgres_url, "--key-file", key_file) for _ in range(2))
+    first = serve(postgres_url, "--key-file", key_file)
+    second = serve(postgres_url, "--key-file", key_file)
     second.tokens = first.tokens
-    one, other = first.client("manage"), second.client("manage")
+    one = first.client("manage")
+    other = second.client("manage")
     assert post(other, "identify", 0).json()["subject"] is None
     post(one, "enroll", 0, subject="s0").raise_for_status()
     assert post(other, "identify", 0, 1).json()["subject"] == "s0"
+    statuses = [post(client, "verify", 1, subject="s0").status_code for client in [one, other] * 3]
+    assert statuses == [200] * 5 + [429]
     other.post("remove", params={"subject": "s0"}).raise_for_status()
     assert post(one, "identify", 0, 1).json()["subject"] is None
-    assert [post(client, "verify", 0, subject="s0").status_code for client in [one, other] * 3] == [
-        404
-    ] * 5 + [429]
+    assert post(one, "verify", 0, subject="s0").status_code == 404

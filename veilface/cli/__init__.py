@@ -15,7 +15,7 @@ MODULES_OF_EXTRA = {
     "train": ["dlib", "onnx", "torch", "torchvision"],
     "audit": ["galois", "scipy", "sklearn", "zxcvbn"],
     "encrypted": ["httpx", "msgspec", "seal"],
-    "serve": ["anyio", "fastapi", "prometheus_client", "pydantic", "starlette", "uvicorn"],
+    "serve": ["fastapi", "httptools", "prometheus_client", "pydantic", "starlette", "uvicorn"],
     "postgres": ["psycopg"],
     "ray": ["psutil", "ray"],
 }

@@ -1,31 +1,33 @@
-"""Puts the service together for a gallery, and runs it."""
+"""Puts the service together for a gallery."""
 
-import socket
-from collections.abc import Callable
+import math
 from contextlib import ExitStack, closing
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import anyio
-import platformdirs
-import uvicorn
-from fastapi import APIRouter, FastAPI, Request, Response
-from starlette.formparsers import MultiPartParser
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from fastapi import FastAPI, Request, Response
+from PIL import Image
+from starlette.exceptions import HTTPException
 
-from veilface.errors import VeilfaceError
 from veilface.gallery import Gallery
-from veilface.gallery.stores import places
-from veilface.service.access import AccessFile, Role
-from veilface.service.guard import AuditLog, guarded_router
+from veilface.gallery.stores.places import Place, place_of
+from veilface.plumbing.workers import CORES
+from veilface.service import problems
+from veilface.service.access import AccessFile
+from veilface.service.audit_log import AuditLog
+from veilface.service.failures import Failures
+from veilface.service.guard import Guard
+from veilface.service.keyless import add_keyless_route
+from veilface.service.lanes import Lane
 from veilface.service.limiter import Limiter
-from veilface.service.routes import add_routes
+from veilface.service.managing import add_changing_routes, add_reading_routes
+from veilface.service.matching import add_matching_routes
+from veilface.service.metrics import Metrics
+from veilface.service.settings import Settings
+from veilface.service.status_routes import Checks, add_status_routes
+from veilface.service.uploads import UploadRoom
 
-if TYPE_CHECKING:
-    from veilface.gallery.stores.encrypted.server import Server
-
-MOST_BYTES = 64 * 2**20  # in one request
 STATIC = Path(__file__).parent / "static"
 PAGE_FILES = {
     "/": ("index.html", "text/html"),
@@ -34,108 +36,87 @@ PAGE_FILES = {
 }
 PAGE_POLICY = "default-src 'self'; img-src blob: data:; frame-ancestors 'none'; form-action 'none'"
 
-MultiPartParser.spool_max_size = (
-    MOST_BYTES  # Starlette writes a larger upload to disk, and none is larger
-)
+# glibc keeps freed blocks of up to 32 MiB for the thread that used them. With Pillow's usual 16,
+# every thread that ever decoded a large image would go on holding its memory.
+PIXEL_BLOCK_BYTES = 64 * 2**20
 
 
-def _new_app(routers: list[APIRouter]) -> FastAPI:
-    silent: Any = dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False)
-    app = FastAPI(title="veilface", version=version("veilface"), openapi_url=None, telemetry=silent)
-    app.add_middleware(RequestBodyLimitMiddleware, MOST_BYTES)
-
-    @app.get("/health")
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
-
-    @routers[0].get("/openapi.json", include_in_schema=False)
-    async def openapi() -> dict[str, Any]:
-        return app.openapi()
-
-    for router in routers:
-        app.include_router(router)
+def create_app(settings: Settings, resources: ExitStack) -> FastAPI:
+    """One worker's service. Closing `resources` closes its gallery and ends its threads."""
+    Image.core.set_block_size(PIXEL_BLOCK_BYTES)
+    place = place_of(settings.location)
+    gallery_id = place.gallery_id()
+    access = AccessFile(gallery_id, settings.access_file)
+    log = AuditLog(gallery_id, settings.audit_log)
+    guard = Guard(access, log, UploadRoom(settings), Metrics())
+    app = _empty_app()
+    checks = {
+        "its gallery": place.gallery_id,
+        "its access file": access.secret,
+        "its audit log": log.check,
+    }
+    if place.is_encrypted:
+        _add_keyless_routes(app, settings, guard, resources)
+        add_status_routes(app, guard, checks)
+    else:
+        own_checks = _add_ordinary_routes(app, settings, place, guard, resources)
+        add_status_routes(app, guard, {**checks, **own_checks})
+        _add_page(app)
     return app
+
+
+def _empty_app() -> FastAPI:
+    silent: Any = dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False)
+    return FastAPI(
+        title="veilface",
+        version=version("veilface"),
+        openapi_url=None,
+        telemetry=silent,
+        exception_handlers={HTTPException: problems.handle, Exception: problems.handle},
+    )
+
+
+def _lane(settings: Settings, resources: ExitStack, threads: int | None = None) -> Lane:
+    # One more than this worker's cores keeps them busy. Still more only fight over the GIL.
+    threads = threads or math.ceil(CORES / settings.workers) + 1
+    return resources.enter_context(closing(Lane(threads, settings.longest_wait)))
+
+
+def _add_ordinary_routes(
+    app: FastAPI, settings: Settings, place: Place, guard: Guard, resources: ExitStack
+) -> Checks:
+    gallery = resources.enter_context(Gallery.open(settings.location, settings.key_file))
+    failures = resources.enter_context(closing(Failures(place, guard.access)))
+    matching = _lane(settings, resources)
+    limiter = Limiter(failures, settings.limits, matching.is_crowded)
+    resources.callback(limiter.close)
+    door = guard.router("match")
+    add_matching_routes(door, gallery, limiter, matching)
+    app.include_router(door)
+    desk = guard.router("manage")
+    add_changing_routes(desk, gallery, limiter, _lane(settings, resources))
+    # A list of all subjects can be large, so only one is in memory at a time.
+    add_reading_routes(desk, gallery, _lane(settings, resources, threads=1))
+    app.include_router(desk)
+    return {"its failure counts": limiter.check}
+
+
+def _add_keyless_routes(
+    app: FastAPI, settings: Settings, guard: Guard, resources: ExitStack
+) -> None:
+    from veilface.gallery.stores.encrypted.server import Server
+
+    server = resources.enter_context(closing(Server(Path(settings.location))))
+    router = guard.router("encrypted")
+    add_keyless_route(router, server, _lane(settings, resources))
+    app.include_router(router)
 
 
 def _add_page(app: FastAPI) -> None:
     async def page_file(request: Request) -> Response:
         name, kind = PAGE_FILES[request.scope["route"].path]
-        return Response(
-            (STATIC / name).read_bytes(),
-            headers={"Content-Security-Policy": PAGE_POLICY},
-            media_type=kind,
-        )
+        headers = {"Content-Security-Policy": PAGE_POLICY}
+        return Response((STATIC / name).read_bytes(), headers=headers, media_type=kind)
 
     for path in PAGE_FILES:
         app.get(path, include_in_schema=False)(page_file)
-
-
-def _ordinary_app(gallery: Gallery, limiter: Limiter, access: AccessFile, log: AuditLog) -> FastAPI:
-    matching, managing = guarded_router("match", access, log), guarded_router("manage", access, log)
-    add_routes(matching, managing, gallery, limiter)
-    _add_page(app := _new_app([matching, managing]))
-    return app
-
-
-def _keyless_app(server: "Server", access: AccessFile, log: AuditLog) -> FastAPI:
-    router = guarded_router("encrypted", access, log)
-    binary: dict[str, Any] = {"content": {"application/octet-stream": {}}}
-
-    @router.post(
-        "/encrypted",
-        response_class=Response,
-        responses={200: binary},
-        openapi_extra={"requestBody": binary},
-    )
-    async def encrypted(request: Request) -> Response:
-        """One message of the encrypted gallery's protocol. A refused message is explained in the reply."""
-        reply = await anyio.to_thread.run_sync(
-            server.handle, await request.body(), request.state.audit.update
-        )
-        return Response(reply, media_type="application/octet-stream")
-
-    return _new_app([router])
-
-
-def serve(
-    location: str,
-    key_file: Path | None,
-    access_file: Path | None,
-    audit_log: Path | None,
-    host: str,
-    port: int,
-    say: Callable[[str], None],
-) -> None:
-    if places.is_server(location):
-        raise VeilfaceError("Serve a folder or a PostgreSQL URL, not another server.")
-    gallery_id = places.gallery_id(location)
-    access = AccessFile(access_file, gallery_id)
-    log = AuditLog(audit_log or platformdirs.user_log_path("veilface") / f"{gallery_id}.jsonl")
-    with ExitStack() as stack:
-        roles: list[Role] = ["encrypted"] if places.is_encrypted(location) else ["manage", "match"]
-        if places.is_encrypted(location):
-            from veilface.gallery.stores.encrypted.server import Server
-
-            if key_file:
-                raise VeilfaceError(
-                    "The server of an encrypted gallery takes no key. Keep it with the clients."
-                )
-            app = _keyless_app(stack.enter_context(closing(Server(Path(location)))), access, log)
-        else:
-            gallery = stack.enter_context(Gallery.open(location, key_file))
-            app = _ordinary_app(
-                gallery, stack.enter_context(closing(Limiter(location))), access, log
-            )
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = stack.enter_context(
-            socket.create_server((host, port), family=family, backlog=2048)
-        )
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if not access.path.exists():
-            for role in roles:
-                say(f"New {role} token, shown only now: {access.grant(role, role)}")
-        say(f"Audit log: {log.path}")
-        say(f"Serving on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
-        uvicorn.Server(
-            uvicorn.Config(app, log_level="warning", access_log=False, server_header=False)
-        ).run([listener])

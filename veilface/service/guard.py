@@ -1,127 +1,140 @@
-"""What every request passes before its body is read: the token, the size limit, and the audit log."""
+"""What every request passes: its access token before its body is read, and the log afterwards."""
 
-import json
-import os
+import logging
+import time
 from collections.abc import Callable, Coroutine
-from datetime import UTC, datetime
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
-from fastapi import APIRouter, Depends, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from fastapi.security import HTTPBearer
-from pydantic import BaseModel
+from fastapi.security.utils import get_authorization_scheme_param
 from starlette.exceptions import HTTPException
 
-from veilface import errors
-from veilface.service.access import GRANTS, AccessFile, Role
-from veilface.service.limiter import TooManyFailuresError
+from veilface.errors import VeilfaceError
+from veilface.service.access import AccessFile, Caller, Role
+from veilface.service.audit_log import AuditLog, Entry
+from veilface.service.metrics import Metrics
+from veilface.service.problems import DOCUMENTED, Refusal, refusal_of
+from veilface.service.statuses import MEANINGS, ServiceFileError
+from veilface.service.uploads import UploadRoom
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
-_STATUS = {
-    errors.UnknownSubjectError: 404,
-    errors.SubjectExistsError: 409,
-    errors.CaptureError: 422,
-    errors.SecretError: 422,
-    errors.VeilfaceError: 422,  # the plain class: a subject id or an eye that cannot be used
-    TooManyFailuresError: 429,
-}
-_MEANINGS = {
-    400: "The body cannot be read",
-    401: "No valid access token",
-    403: "The token's role does not allow this",
-    404: "The subject, or that eye, is not enrolled",
-    409: "The subject is enrolled already",
-    413: "The request is too large",
-    422: "A field, a capture or a secret cannot be used",
-    429: "Too many failed attempts",
-    503: "The gallery cannot be used; the audit log says why",
-}
-_bearer = HTTPBearer(auto_error=False)
+SECURITY_SCHEME = "HTTPBearer"
+
+_logger = logging.getLogger("uvicorn.error")
 
 
-class Problem(BaseModel):
-    error: str
-    message: str
+@dataclass
+class Visit:
+    """One request, as its route and its guard share it.
+
+    Attributes:
+        entry: What the audit log will say. Routes add to it.
+        match: The decision that is told, for the metrics.
+        tries_left: For an error that counted as a failure.
+    """
+
+    entry: Entry
+    log: AuditLog
+    caller: Caller | None = None
+    match: bool | None = None
+    tries_left: int | None = None
+    has_begun: bool = False
+
+    def begin_change(self) -> None:
+        """Log the change that follows. If this raises, it must not be made."""
+        self.log.begin(self.entry)
+        self.has_begun = True
 
 
-def problem(
-    status: int, error: str, message: str, headers: dict[str, str] | None = None
-) -> Response:
-    return JSONResponse({"error": error, "message": message}, status, headers)
+def visit_of(request: Request) -> Visit:
+    return request.state.visit
 
 
-class AuditLog:
-    """One JSON line for each request: who, what, to whom, and the outcome. Never an image or a score."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.write({"action": "start"})
-
-    def write(self, entry: dict[str, Any]) -> None:
-        line = json.dumps({"time": datetime.now(UTC).isoformat(timespec="milliseconds"), **entry})
-        with open(self.path, "a", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(line + "\n")
+def caller_of(request: Request) -> Caller:
+    """A guarded route runs only for a known caller."""
+    return request.state.visit.caller
 
 
-async def _answer(handler: Handler, request: Request) -> Response:
-    try:
-        return await handler(request)
-    except RequestValidationError as error:  # its own reply would repeat the input
-        faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-        return problem(422, "InvalidRequest", "; ".join(faults))
-    except HTTPException as error:
-        return problem(error.status_code, "InvalidRequest", error.detail)
-    except errors.VeilfaceError as error:
-        name = request.state.audit["error"] = type(error).__name__
-        if type(error) not in _STATUS:  # a fault of the server's, whose message may name its files
-            request.state.audit["cause"] = str(error)
-            return problem(503, name, _MEANINGS[503])
-        headers = (
-            {"Retry-After": str(error.seconds)} if isinstance(error, TooManyFailuresError) else None
-        )
-        return problem(_STATUS[type(error)], name, str(error), headers)
+@dataclass(frozen=True)
+class Guard:
+    access: AccessFile
+    log: AuditLog
+    room: UploadRoom
+    metrics: Metrics
+
+    def router(self, role: Role | None) -> APIRouter:
+        """For routes that need an access token of this role, or of any."""
+        answer = self._answer
+
+        class GuardedRoute(APIRoute):
+            def __init__(self, *arguments: Any, **options: Any) -> None:
+                extra = options.pop("openapi_extra", None) or {}
+                extra["security"] = [{SECURITY_SCHEME: []}]
+                super().__init__(*arguments, openapi_extra=extra, **options)
+
+            def get_route_handler(self) -> Handler:
+                handler = super().get_route_handler()
+
+                async def guarded(request: Request) -> Response:
+                    return await answer(request, self.name, role, handler)
+
+                return guarded
+
+        return APIRouter(route_class=GuardedRoute, responses=DOCUMENTED)
+
+    async def _answer(
+        self, request: Request, action: str, role: Role | None, handler: Handler
+    ) -> Response:
+        start = time.perf_counter()
+        address = request.client.host if request.client else None
+        visit = Visit({"who": None, "from": address, "action": action}, self.log)
+        request.state.visit = visit
+        try:
+            caller = self._admit(request, role)
+            async with self.room.admitted(request, caller.name) as bounded:
+                response = await handler(bounded)
+        except Exception as error:
+            response = _refuse(visit, error)
+        response = self._logged(visit, response)
+        response.headers["Cache-Control"] = "no-store"
+        self.metrics.count(action, response.status_code, time.perf_counter() - start, visit.match)
+        return response
+
+    def _admit(self, request: Request, role: Role | None) -> Caller:
+        scheme, access_token = get_authorization_scheme_param(request.headers.get("Authorization"))
+        caller = self.access.caller(access_token) if scheme.lower() == "bearer" else None
+        if not caller:
+            raise HTTPException(401, MEANINGS[401], {"WWW-Authenticate": "Bearer"})
+        visit = visit_of(request)
+        visit.caller = caller
+        visit.entry["who"] = caller.name
+        if role and not caller.may(role):
+            raise HTTPException(403, f"This needs an access token with the role {role}.")
+        return caller
+
+    def _logged(self, visit: Visit, response: Response) -> Response:
+        """Nothing is told without its line. A change has its first line, so its outcome is told."""
+        visit.entry["status"] = response.status_code
+        if visit.has_begun:
+            self.log.finish(visit.entry)
+            return response
+        try:
+            self.log.write(visit.entry)
+        except ServiceFileError as error:
+            _logger.error("%s", error)
+            visit.match = None
+            return refusal_of(error)
+        return response
 
 
-def guarded_router(role: Role, access: AccessFile, log: AuditLog) -> APIRouter:
-    """Routes for tokens of this role. A route adds to `request.state.audit` what the log should say."""
-
-    async def admit(handler: Handler, request: Request) -> Response:
-        credentials = await _bearer(request)
-        if not (caller := access.caller(credentials.credentials) if credentials else None):
-            return problem(401, "Unauthorised", _MEANINGS[401], {"WWW-Authenticate": "Bearer"})
-        request.state.audit["who"] = caller.name
-        if role not in GRANTS[caller.role]:
-            return problem(403, "Forbidden", f"This needs a {role} token.")
-        return await _answer(handler, request)
-
-    class GuardedRoute(APIRoute):
-        def get_route_handler(self) -> Handler:
-            handler = super().get_route_handler()
-
-            async def guarded(request: Request) -> Response:
-                entry = {
-                    "who": None,
-                    "from": request.client and request.client.host,
-                    "action": self.name,
-                    "status": 500,
-                }
-                request.state.audit = entry
-                try:
-                    response = await admit(handler, request)
-                    entry["status"] = response.status_code
-                finally:
-                    log.write(entry)
-                response.headers["Cache-Control"] = "no-store"
-                return response
-
-            return guarded
-
-    responses: dict[int | str, Any] = {
-        s: {"model": Problem, "description": text} for s, text in _MEANINGS.items()
-    }
-    return APIRouter(route_class=GuardedRoute, dependencies=[Depends(_bearer)], responses=responses)
+def _refuse(visit: Visit, error: Exception) -> Refusal:
+    refusal = refusal_of(error, visit.tries_left)
+    visit.entry["error"] = refusal.error
+    if refusal.status_code >= 500 and isinstance(error, VeilfaceError | OSError):
+        visit.entry["cause"] = str(error)
+    if refusal.status_code == 500:
+        _logger.error("An unexpected error in %s", visit.entry["action"], exc_info=error)
+    return refusal

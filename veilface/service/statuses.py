@@ -1,8 +1,11 @@
 """The service's own errors, and the HTTP status of every error. The audit log uses them too."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from veilface import errors
+
+Locked = Literal["subject", "access_token"]
 
 BEGUN = 102  # in the audit log, before a change is made
 
@@ -26,9 +29,9 @@ class ServiceFileError(errors.VeilfaceError):
 
 
 class TooManyFailuresError(errors.VeilfaceError):
-    """A failure limit is reached. `locked` is "subject" or "access_token"."""
+    """A failure limit is reached. `locked` says whose, and `seconds` for how long."""
 
-    def __init__(self, locked: str, seconds: int) -> None:
+    def __init__(self, locked: Locked, seconds: int) -> None:
         whose = "for this subject" if locked == "subject" else "with this access token"
         super().__init__(f"Too many failed attempts {whose}. Try again in {seconds} seconds.")
         self.locked = locked

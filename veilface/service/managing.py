@@ -1,0 +1,146 @@
+"""The routes of a desk, which read and change the records."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from veilface.errors import VeilfaceError
+from veilface.gallery import Gallery
+from veilface.gallery.inputs import LONGEST_SUBJECT
+from veilface.manifest import normal_id
+from veilface.service.fields import (
+    Eye,
+    EyeField,
+    Images,
+    Passphrase,
+    SubjectField,
+    SubjectQuery,
+    SubjectToken,
+    content,
+    noted,
+    samples,
+)
+from veilface.service.guard import visit_of
+from veilface.service.lanes import Lane, Result
+from veilface.service.limiter import Limiter
+
+LONGEST_PAGE = 1000
+
+Text = Annotated[str, Query(max_length=LONGEST_SUBJECT)]
+
+
+class Done(BaseModel):
+    subject: str
+
+
+class Unlocked(Done):
+    cleared: int = Field(description="How many failures there were.")
+
+
+class Subjects(BaseModel):
+    subjects: list[str]
+    total: int = Field(description="On all pages.")
+    next: str | None = Field(description="The next page's `after`, or null on the last.")
+
+
+def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, lane: Lane) -> None:
+    async def change(request: Request, work: Callable[[], Result]) -> Result:
+        def logged() -> Result:
+            visit_of(request).begin_change()
+            return work()
+
+        return await lane.run(logged)
+
+    def forget_failures(request: Request, subject: str) -> None:
+        """The change is made by now, so trouble here is logged and does not fail the request."""
+        try:
+            limiter.forget(subject)
+        except VeilfaceError as error:
+            visit_of(request).entry["cause"] = f"The subject's failures were kept. {error}"
+
+    @router.post("/enroll", status_code=201)
+    async def enroll(
+        request: Request,
+        subject: SubjectField,
+        face: Images,
+        iris: Images,
+        eye: EyeField = None,
+        replace: Annotated[bool, Form()] = False,
+        token: SubjectToken = None,
+        passphrase: Passphrase = None,
+    ) -> Done:
+        """Store a subject, who starts with no failures."""
+        subject = noted(request, subject)
+
+        def store() -> None:
+            gallery.enroll(
+                subject,
+                face=samples(face),
+                iris=samples(iris),
+                eye=eye,
+                replace=replace,
+                token=content(token),
+                passphrase=passphrase,
+            )
+            forget_failures(request, subject)
+
+        await change(request, store)
+        return Done(subject=subject)
+
+    @router.post("/renew")
+    async def renew(request: Request, subject: SubjectQuery) -> Done:
+        """Draw new surrogates for a subject. The old ones stop working."""
+        subject = noted(request, subject)
+        await change(request, lambda: gallery.renew(subject))
+        return Done(subject=subject)
+
+    @router.post("/remove")
+    async def remove(request: Request, subject: SubjectQuery) -> Done:
+        """Erase a subject, and their failures."""
+        subject = noted(request, subject)
+
+        def erase() -> None:
+            gallery.remove(subject)
+            forget_failures(request, subject)
+
+        await change(request, erase)
+        return Done(subject=subject)
+
+    @router.post("/unlock")
+    async def unlock(request: Request, subject: SubjectQuery) -> Unlocked:
+        """Clear a subject's failures. Those of access tokens stay."""
+        subject = noted(request, subject)
+        cleared = await change(request, lambda: limiter.forget(subject))
+        return Unlocked(subject=subject, cleared=cleared)
+
+
+def add_reading_routes(router: APIRouter, gallery: Gallery, lane: Lane) -> None:
+    @router.get("/subjects")
+    async def subjects(
+        search: Text = "",
+        after: Text = "",
+        limit: Annotated[int, Query(ge=1, le=LONGEST_PAGE)] = 100,
+    ) -> Subjects:
+        """A page of the ids that contain `search` in any case, in order, from behind `after`."""
+        wanted = normal_id(search).casefold()
+
+        def page() -> Subjects:
+            found = [subject for subject in gallery.subjects() if wanted in subject.casefold()]
+            start = bisect_right(found, after)
+            shown = found[start : start + limit]
+            has_more = start + limit < len(found)
+            return Subjects(subjects=shown, total=len(found), next=shown[-1] if has_more else None)
+
+        return await lane.run(page)
+
+    @router.get(
+        "/surrogate", response_class=Response, responses={200: {"content": {"image/png": {}}}}
+    )
+    async def surrogate(request: Request, subject: SubjectQuery, eye: Eye = None) -> Response:
+        """The stored picture."""
+        subject = noted(request, subject)
+        picture = await lane.run(lambda: gallery.surrogate(subject, eye=eye))
+        return Response(picture, media_type="image/png")

@@ -1,0 +1,108 @@
+"""The routes of a door. Replies carry decisions: a score would let a caller climb to a match."""
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+
+from veilface.errors import SecretError, UnknownSubjectError
+from veilface.gallery import Gallery, Identification, Verification
+from veilface.service.fields import (
+    EyeField,
+    Images,
+    Passphrase,
+    SubjectField,
+    SubjectToken,
+    content,
+    noted,
+    samples,
+)
+from veilface.service.guard import caller_of, visit_of
+from veilface.service.lanes import Lane
+from veilface.service.limiter import NOBODY, Attempt, Limiter
+
+
+class Decision(BaseModel):
+    match: bool
+    tries_left: int = Field(description="Failures until the subject or the caller is locked.")
+
+
+class Named(BaseModel):
+    subject: str | None
+    not_searched: int
+
+
+def add_matching_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, lane: Lane) -> None:
+    @router.post("/verify")
+    async def verify(
+        request: Request,
+        subject: SubjectField,
+        face: Images,
+        iris: Images,
+        eye: EyeField = None,
+        token: SubjectToken = None,
+        passphrase: Passphrase = None,
+    ) -> Decision:
+        """Whether the face and the iris are the subject's."""
+        visit = visit_of(request)
+        caller = caller_of(request).name
+        subject = noted(request, subject)
+
+        def compare() -> Verification:
+            limiter.refuse_early(caller, subject)
+            return gallery.verify(
+                subject,
+                face=samples(face),
+                iris=samples(iris),
+                eye=eye,
+                token=content(token),
+                passphrase=passphrase,
+            )
+
+        await limiter.admit(caller, subject)
+        try:
+            result = await lane.run(compare)
+        except (SecretError, UnknownSubjectError) as error:  # guesses at secrets and ids count too
+            is_enrolled = isinstance(error, SecretError)
+            attempt = Attempt(caller, subject, fails="both" if is_enrolled else "caller")
+            visit.tries_left = (await limiter.settle(attempt)).tries_left
+            raise
+        attempt = Attempt(caller, subject, fails="nobody" if result.match else "both")
+        standing = await limiter.settle(attempt)
+        visit.match = visit.entry["match"] = result.match
+        return Decision(
+            match=result.match,
+            tries_left=standing.tries_left,
+        )
+
+    @router.post("/identify")
+    async def identify(request: Request, face: Images, iris: Images) -> Named:
+        """Who this is, or null. To a match token, a locked subject is nobody."""
+        visit = visit_of(request)
+        caller = caller_of(request)
+        # A desk finds nobody all day, and could lift any lock. So its searches have no limit.
+        is_limited = not caller.may("manage")
+
+        def search() -> Identification:
+            if is_limited:
+                limiter.refuse_early(caller.name)
+            return gallery.identify(face=samples(face), iris=samples(iris))
+
+        if is_limited:
+            await limiter.admit(caller.name)
+        found = await lane.run(search)
+        subject = found.subject
+        if is_limited:
+            attempt = Attempt(
+                caller.name,
+                subject or NOBODY,
+                fails="nobody" if subject else "caller",
+                is_search=True,
+            )
+            if (await limiter.settle(attempt)).hides_subject:
+                visit.entry["withheld"] = subject
+                subject = None
+        visit.entry["subject"] = subject
+        visit.match = subject is not None
+        return Named(
+            subject=subject,
+            not_searched=found.not_searched,
+        )

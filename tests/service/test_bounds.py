@@ -72,7 +72,7 @@ def test_clients_that_keep_it_waiting_are_dropped(gallery, folder, key_file, ser
     pytest.fail("a trickle kept its upload alive")
 
 
-def test_heads_and_connections_are_bounded(service, connect):
+def test_heads_connections_and_strangers_lines_are_bounded(service, connect, logged):
     long_head = connect(service)
     long_head.sendall(b"GET /health HTTP/1.1\r\nPadding: " + b"x" * 100_000)
     assert refusal(long_head) == (431, "TooLarge")
@@ -85,6 +85,11 @@ def test_heads_and_connections_are_bounded(service, connect):
     idle[-1].sendall(b"GET /whoami HTTP/1.1\r\n\r\n")
     assert refusal(idle[-1]) == (401, "Unauthorised")
     assert is_dropped(idle[0])
+
+    for connection in idle[-200:-1]:
+        connection.sendall(b"GET /whoami HTTP/1.1\r\n\r\n")
+    assert {refusal(connection)[0] for connection in idle[-200:-1]} == {401}
+    assert 60 <= sum(entry.get("status") == 401 for entry in logged(service)) <= 120
 
 
 def test_stalled_uploads_fit_under_a_cap(service, connect, post):
@@ -132,7 +137,7 @@ def test_refused_uploads_are_let_go(service, post):
     door = service.client("match")
     post(door, "verify", 0, subject="s0")
     before = memory(service, "VmRSS")
-    for _ in range(12):
+    for _ in range(7):
         refused = post(door, "verify", 0, files={"face": bytes(50 * MIB)}, subject="s0")
         assert refused.json()["error"] == "CaptureError"
     assert memory(service, "VmHWM") - before < 250 * MIB

@@ -51,14 +51,15 @@ def strict(gallery, folder, key_file, serve):
 def test_to_a_door_a_locked_subject_is_nobody(strict, post, logged, folder, command):
     door = strict.client("match")
     desk = strict.client("manage")
-    assert post(door, "verify", 2, subject="s0").json()["tries_left"] == 0
-    for person in (0, 2, 0, 2):
-        reply = post(door, "identify", person)
-        assert (reply.status_code, reply.json()["subject"]) == (200, None)
+    last_try = post(door, "verify", 2, subject="s0").json()
+    assert (last_try["tries_left"], last_try["locked"], last_try["seconds"]) == (0, "subject", 900)
+    for person, tries in [(0, 4), (2, 3), (0, 2), (2, 1)]:
+        reply = post(door, "identify", person).json()
+        assert (reply["subject"], reply["tries_left"], reply["locked"]) == (None, tries, None)
     assert [entry.get("withheld") for entry in logged(strict)[-2:]] == ["s0", None]
 
     # The right guesses cost the door as much as the wrong ones.
-    assert post(door, "verify", 1, subject="unknown").json()["tries_left"] == 0
+    assert post(door, "verify", 1, subject="unknown").json()["locked"] == "access_token"
     for verb, fields in [("identify", {}), ("verify", {"subject": "s1"})]:
         reply = post(door, verb, 1, **fields)
         assert (reply.status_code, reply.json()["locked"]) == (429, "access_token")
@@ -132,13 +133,21 @@ def test_the_first_release_s_files_are_taken_over(
     assert not list(tmp_path.rglob("failures*"))
 
 
-def test_a_long_write_stalls_no_attempt(postgres_url, key_file, serve, post):
-    Gallery.create(postgres_url, key_file).close()
-    desk = serve(postgres_url, "--key-file", key_file).client("manage")
+@pytest.mark.parametrize("kind", ["postgres_url"])
+def test_writers_who_wait_stall_no_attempt(
+    kind, request, key_file, serve, post, logged, eventually
+):
+    location = str(request.getfixturevalue(kind))
+    Gallery.create(location, key_file).close()
+    service = serve(location, "--key-file", key_file)
+    desk = service.client("manage")
     post(desk, "enroll", 0, subject="s0").raise_for_status()
-    with closing(place_of(postgres_url).database()) as database, ThreadPoolExecutor(8) as pool:
-        with database.transaction(write=True):
+    with closing(place_of(location).database()) as database, ThreadPoolExecutor(8) as pool:
+        # PostgreSQL's writers wait for a long write, and SQLite's even for a long read.
+        with database.transaction(write=database.has_snapshots) as connection:
+            connection.exec_driver_sql("SELECT * FROM header").all()
             waiting = [pool.submit(desk.post, "renew?subject=s0") for _ in range(8)]
+            assert eventually(lambda: logged(service)[-1]["action"] == "renew")
             matches = [post(desk, "verify", n, subject="s0").json()["match"] for n in (1, 2, 0)]
             assert matches == [False, False, True]
             assert not any(renewal.done() for renewal in waiting)

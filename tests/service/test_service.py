@@ -27,10 +27,12 @@ def test_every_verb_and_its_log(service, gallery, post, logged):
     assert post(door, "verify", 2, 1, subject="a/b ?c").json() == {
         "match": True,
         "tries_left": 5,
+        "locked": None,
+        "seconds": None,
     }
     assert post(door, "verify", 3, subject="a/b ?c").json()["match"] is False
     named = post(door, "identify", 1, 1).json()
-    assert set(named) == {"subject", "not_searched"}
+    assert set(named) == {"subject", "not_searched", "tries_left", "locked", "seconds"}
     assert named["subject"] == "s1"
 
     before = desk.get("surrogate", params={"subject": "s0"}).content
@@ -95,15 +97,11 @@ def test_bad_requests_get_the_one_shape(service, photos, post):
     paths = {trait: str(photos / f"{trait}-0-0.png") for trait in ("face", "iris")}
     by_path = desk.post("verify", data={"subject": "s0", **paths})
     assert str(photos) not in by_path.text
-    eye = (photos / "iris-0-0.png").read_bytes()
-    swapped = post(desk, "verify", 0, files={"face": eye}, subject="s0")
-    assert "swapped" in swapped.text
     form = {"Content-Type": "multipart/form-data; boundary=b"}
     head = b'--b\r\nContent-Disposition: form-data; name="face"; filename="f"\r\n\r\n'
     endless = iter([head, *[bytes(2**20)] * 65])
     replies = [
         (by_path, 422, "InvalidRequest"),
-        (swapped, 422, "CaptureError"),
         (desk.post("verify", content=b"not a form", headers=form), 400, "InvalidRequest"),
         (desk.post("verify", content=bytes(65 * 2**20), headers=form), 413, "TooLarge"),
         (desk.post("verify", content=endless, headers=form), 413, "TooLarge"),
@@ -113,6 +111,23 @@ def test_bad_requests_get_the_one_shape(service, photos, post):
     for reply, status, error in replies:
         assert (reply.status_code, reply.json()["error"]) == (status, error)
         assert set(reply.json()) == {"error", "message"}
+
+
+def test_a_refusal_points_at_the_image(service, photos):
+    desk = service.client("manage")
+
+    def faults(faces, irises):
+        files = [("face", (photos / f"{name}.png").read_bytes()) for name in faces]
+        files += [("iris", ("face image 9: x", content)) for content in irises]
+        refusal = desk.post("enroll", data={"subject": "new"}, files=files).json()
+        assert refusal["error"] == "CaptureError"
+        assert all(fault["cause"] in refusal["message"] for fault in refusal["images"])
+        return [(fault["field"], fault["number"]) for fault in refusal["images"]]
+
+    eye, other_eye = ((photos / f"iris-{person}-0.png").read_bytes() for person in (2, 3))
+    assert faults(["iris-2-0"], [eye]) == [("face", 1)]
+    assert faults(["face-2-0"], [eye, b"no image"]) == [("iris", 2)]
+    assert faults(["face-2-0"], [eye, other_eye, eye, other_eye]) == [("iris", 2), ("iris", 4)]
 
 
 @pytest.mark.parametrize(

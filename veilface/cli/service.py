@@ -55,16 +55,23 @@ def logged_change(
 
 
 def forget_failures(place: str, subjects: Iterable[str]) -> None:
-    """Clear the failures of subjects who were enrolled or removed, if the gallery is served."""
+    """Clear the failures of subjects who were enrolled or removed, if the gallery is served.
+
+    The change is made by now, so trouble here is only reported on standard error.
+    """
     from veilface.gallery.inputs import subject_id
     from veilface.gallery.stores.places import place_of
     from veilface.service.failures import Account
 
     if place_of(place).is_encrypted:
         return
-    access = _access(place, None)
-    if access.path.exists():
-        _clear(place, access, (Account("subject", subject_id(name)) for name in subjects))
+    accounts = (Account("subject", subject_id(subject)) for subject in subjects)
+    try:
+        access = _access(place, None)
+        if access.path.exists():
+            _clear(place, access, accounts)
+    except (VeilfaceError, OSError) as error:
+        typer.echo(f"Failed attempts were kept; see `veilface access unlock`. {error}", err=True)
 
 
 def _access(place: str, file: Path | None) -> "AccessFile":

@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import Literal
 
 import platformdirs
-from filelock import FileLock
 
 from veilface.errors import NewerFormatError, VeilfaceError
-from veilface.plumbing.files import replace_file
+from veilface.plumbing.files import lock_file, replace_file
 from veilface.service.statuses import ServiceFileError
 
 ACCESS_FORMAT = 2
 PATH_VARIABLE = "VEILFACE_ACCESS_FILE"
 SECRET_BYTES = 32
+LOCK_WAIT_SECONDS = 60
 
 Role = Literal["match", "manage", "encrypted", "metrics"]
 _INCLUDED = {
@@ -40,6 +40,7 @@ class Caller:
     role: Role
 
     def may(self, role: Role) -> bool:
+        """Whether they can use the routes of this role."""
         return role in _INCLUDED[self.role]
 
 
@@ -64,6 +65,7 @@ class AccessFile:
         self.path = Path(path or os.environ.get(PATH_VARIABLE) or default)
 
     def callers(self) -> list[Caller]:
+        """Everyone who holds an access token."""
         content = self._read()
         return list(content.callers.values()) if content else []
 
@@ -119,7 +121,7 @@ class AccessFile:
     @contextmanager
     def _editing(self) -> Iterator[dict[str, Caller]]:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(f"{self.path}.lock"):
+        with lock_file(Path(f"{self.path}.lock"), LOCK_WAIT_SECONDS):
             content = self._read() or _Content({}, secrets.token_bytes(SECRET_BYTES))
             callers = dict(content.callers)
             yield callers

@@ -10,12 +10,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sql
 
 from veilface.gallery.stores.places import Place
 from veilface.service.access import AccessFile
+from veilface.service.limits import Locked
 
 RELEASED_NAME = "failures"  # the first release's table
 RELEASED_SECONDS = 24 * 60 * 60  # and its longest limit
@@ -39,7 +40,7 @@ _DELETE_EXPIRED = _DELETE.where(_EXPIRED)
 class Account(NamedTuple):
     """Whom a failure is counted against."""
 
-    kind: Literal["subject", "access_token"]
+    kind: Locked
     name: str
 
 

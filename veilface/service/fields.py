@@ -5,6 +5,9 @@ from typing import Annotated, Literal
 from fastapi import File, Form, Query, Request, UploadFile
 
 from veilface.gallery.inputs import LONGEST_SUBJECT, subject_id
+from veilface.packs.samples import Samples
+from veilface.plumbing.sources import FileInMemory
+from veilface.service.faults import Trait, image_name
 from veilface.service.guard import visit_of
 
 MOST_UPLOADS = 20  # of one trait
@@ -24,13 +27,17 @@ Passphrase = Annotated[
 
 
 def content(upload: UploadFile | None) -> bytes | None:
+    """The bytes of an optional upload."""
     return upload.file.read() if upload else None
 
 
-def samples(uploads: list[UploadFile]) -> bytes | list[bytes]:
+def samples(trait: Trait, uploads: list[UploadFile]) -> Samples:
     """This copies them, so call it only once the work's turn has come."""
-    contents = [upload.file.read() for upload in uploads]
-    return contents if len(contents) > 1 else contents[0]
+    files = [
+        FileInMemory(upload.file.read(), image_name(trait, number, len(uploads)))
+        for number, upload in enumerate(uploads, start=1)
+    ]
+    return files if len(files) > 1 else files[0]
 
 
 def noted(request: Request, subject: str) -> str:

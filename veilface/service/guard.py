@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from veilface.errors import VeilfaceError
 from veilface.service.access import AccessFile, Caller, Role
 from veilface.service.audit_log import AuditLog, Entry
+from veilface.service.limits import Standing
 from veilface.service.metrics import Metrics
 from veilface.service.problems import DOCUMENTED, Refusal, refusal_of
 from veilface.service.statuses import MEANINGS, ServiceFileError
@@ -22,6 +23,7 @@ from veilface.service.uploads import UploadRoom
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 SECURITY_SCHEME = "HTTPBearer"
+STRANGERS_LINES = 60  # in a minute
 
 _logger = logging.getLogger("uvicorn.error")
 
@@ -33,14 +35,14 @@ class Visit:
     Attributes:
         entry: What the audit log will say. Routes add to it.
         match: The decision that is told, for the metrics.
-        tries_left: For an error that counted as a failure.
+        standing: For an error that counted as a failure.
     """
 
     entry: Entry
     log: AuditLog
     caller: Caller | None = None
     match: bool | None = None
-    tries_left: int | None = None
+    standing: Standing | None = None
     has_begun: bool = False
 
     def begin_change(self) -> None:
@@ -50,6 +52,7 @@ class Visit:
 
 
 def visit_of(request: Request) -> Visit:
+    """Every guarded route's request has one."""
     return request.state.visit
 
 
@@ -58,12 +61,38 @@ def caller_of(request: Request) -> Caller:
     return request.state.visit.caller
 
 
+class _Strangers:
+    """Rations the lines of callers with no access token. A full disk would stop the service."""
+
+    def __init__(self) -> None:
+        self._minute_ends = 0.0
+        self._lines = 0
+        self._unlogged = 0
+
+    def gets_line(self, entry: Entry) -> bool:
+        """If so, the entry is told how many before it got none."""
+        if time.monotonic() >= self._minute_ends:
+            self._minute_ends = time.monotonic() + 60
+            self._lines = 0
+        if self._lines == STRANGERS_LINES:
+            self._unlogged += 1
+            return False
+        if self._unlogged:
+            entry["unlogged"] = self._unlogged
+        self._unlogged = 0
+        self._lines += 1
+        return True
+
+
 @dataclass(frozen=True)
 class Guard:
+    """Makes routers whose routes check the caller, bound the body, and are logged and counted."""
+
     access: AccessFile
     log: AuditLog
     room: UploadRoom
     metrics: Metrics
+    _strangers: _Strangers = field(default_factory=_Strangers, init=False)
 
     def router(self, role: Role | None) -> APIRouter:
         """For routes that need an access token of this role, or of any."""
@@ -121,6 +150,8 @@ class Guard:
         if visit.has_begun:
             self.log.finish(visit.entry)
             return response
+        if not visit.caller and not self._strangers.gets_line(visit.entry):
+            return response
         try:
             self.log.write(visit.entry)
         except ServiceFileError as error:
@@ -131,7 +162,7 @@ class Guard:
 
 
 def _refuse(visit: Visit, error: Exception) -> Refusal:
-    refusal = refusal_of(error, visit.tries_left)
+    refusal = refusal_of(error, visit.standing)
     visit.entry["error"] = refusal.error
     if refusal.status_code >= 500 and isinstance(error, VeilfaceError | OSError):
         visit.entry["cause"] = str(error)

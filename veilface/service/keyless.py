@@ -20,6 +20,7 @@ _READS = {
 
 
 def add_keyless_route(router: APIRouter, server: "Server", lane: Lane) -> None:
+    """Add the route that hands each message to the server."""
     binary: dict[str, Any] = {"content": {BINARY: {}}}
 
     @router.post(

@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from veilface.errors import GalleryError
 from veilface.service.failures import Account, Failures, Sheet
-from veilface.service.limits import Limit, Limits, seconds_locked, tries_left
+from veilface.service.limits import Limit, Limits, Standing, seconds_locked, tries_left
 from veilface.service.statuses import TooManyFailuresError
 
 MOST_IN_A_COMMIT = 100
@@ -40,16 +40,21 @@ class Attempt:
     def accounts(self) -> tuple[Account, Account]:
         return Account("access_token", self.caller), Account("subject", self.subject)
 
-
-@dataclass(frozen=True)
-class Standing:
-    """Where an attempt left its caller and its subject."""
-
-    tries_left: int
-    hides_subject: bool = False
+    @property
+    def known_accounts(self) -> tuple[Account, ...]:
+        """Those whose standing the caller may learn."""
+        return self.accounts[:1] if self.is_search else self.accounts
 
 
-Outcome = Standing | TooManyFailuresError
+class Settled(NamedTuple):
+    """An attempt that was counted. If it `hides_subject`, the search must name nobody."""
+
+    standing: Standing
+    hides_subject: bool
+
+
+Outcome = Settled | TooManyFailuresError
+Times = dict[Account, list[float]]  # when each failed, oldest first
 
 
 class Limiter:
@@ -64,7 +69,7 @@ class Limiter:
         self._limits = limits
         self._is_crowded = is_crowded
         self._writer = ThreadPoolExecutor(1)
-        self._waiting = deque[tuple[Attempt, Future[Standing]]]()
+        self._waiting = deque[tuple[Attempt, Future[Settled]]]()
         self._locked_until: dict[Account, float] = {}  # as this process last saw
         self._fault: str | None = None  # why the last commit failed
         self._purged = 0.0
@@ -72,7 +77,7 @@ class Limiter:
     def close(self) -> None:
         self._writer.shutdown()
 
-    async def settle(self, attempt: Attempt) -> Standing:
+    async def settle(self, attempt: Attempt) -> Settled:
         """Count an attempt. Whatever this raises, the outcome must not be told.
 
         Raises:
@@ -107,8 +112,8 @@ class Limiter:
         """Clear a subject's failures, and say how many there were."""
         return self._failures.clear([Account("subject", subject)])
 
-    def _submit(self, attempt: Attempt) -> Future[Standing]:
-        answer = Future[Standing]()
+    def _submit(self, attempt: Attempt) -> Future[Settled]:
+        answer = Future[Settled]()
         answer.set_running_or_notify_cancel()  # it is counted even if nobody waits for it
         self._waiting.append((attempt, answer))
         self._writer.submit(self._commit_waiting)
@@ -131,7 +136,7 @@ class Limiter:
             return
         self._fault = None
         for (_, answer), outcome in zip(batch, outcomes, strict=True):
-            if isinstance(outcome, Standing):
+            if isinstance(outcome, Settled):
                 answer.set_result(outcome)
             else:
                 answer.set_exception(outcome)
@@ -147,50 +152,43 @@ class Limiter:
         for attempt in attempts:
             outcome, charged = self._judge(attempt, times, now)
             outcomes.append(outcome)
-            for account in attempt.accounts[:1] if attempt.is_search else attempt.accounts:
+            for account in attempt.known_accounts:
                 longest = max(limit.seconds for limit in self._limits_of(account))
                 lifetimes.append((account, longest if account in charged else 0))
         sheet.add(lifetimes, now)
         return outcomes
 
-    def _judge(
-        self, attempt: Attempt, times: dict[Account, list[float]], now: float
-    ) -> tuple[Outcome, list[Account]]:
+    def _judge(self, attempt: Attempt, times: Times, now: float) -> tuple[Outcome, list[Account]]:
         """The outcome, and the accounts whose `times` it added to."""
-        caller, subject = attempt.accounts
-        caller_wait = seconds_locked(self._limits.access_token, times[caller], now)
-        subject_wait = seconds_locked(self._limits.subject, times[subject], now)
-        refusal = None
-        if caller_wait:
-            refusal = TooManyFailuresError("access_token", caller_wait)
-        elif subject_wait and not attempt.is_search:
-            refusal = TooManyFailuresError("subject", subject_wait)
+        before = self._standing(attempt, times, now)
+        if before.locked and before.seconds:
+            return TooManyFailuresError(before.locked, before.seconds), []
 
-        if refusal:
-            charged = []
-        elif attempt.fails == "both":
+        caller, subject = attempt.accounts
+        hides_subject = seconds_locked(self._limits.subject, times[subject], now) > 0
+        if attempt.fails == "both":
             charged = [caller, subject]
-        elif attempt.fails == "caller" or subject_wait:
+        elif attempt.fails == "caller" or hides_subject:
             charged = [caller]
         else:
             charged = []
         for account in charged:
             times[account].append(now)
+        return Settled(self._standing(attempt, times, now), hides_subject), charged
 
-        for account in attempt.accounts:
-            self._note_lock(account, times[account], now)
-        left = min(
-            tries_left(self._limits.access_token, times[caller], now),
-            tries_left(self._limits.subject, times[subject], now),
-        )
-        return refusal or Standing(left, hides_subject=bool(subject_wait)), charged
-
-    def _note_lock(self, account: Account, times: list[float], now: float) -> None:
-        wait = seconds_locked(self._limits_of(account), times, now)
-        if wait:
-            self._locked_until[account] = now + wait
-        else:
-            self._locked_until.pop(account, None)
+    def _standing(self, attempt: Attempt, times: Times, now: float) -> Standing:
+        """It also notes the locks for `refuse_early`. If both are locked, it names the caller."""
+        standings = []
+        for account in attempt.known_accounts:
+            limits = self._limits_of(account)
+            wait = seconds_locked(limits, times[account], now)
+            if wait:
+                self._locked_until[account] = now + wait
+                standings.append(Standing(0, account.kind, wait))
+            else:
+                self._locked_until.pop(account, None)
+                standings.append(Standing(tries_left(limits, times[account], now)))
+        return min(standings, key=lambda standing: standing.tries_left)
 
     def _limits_of(self, account: Account) -> tuple[Limit, ...]:
         return self._limits.subject if account.kind == "subject" else self._limits.access_token

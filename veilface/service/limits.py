@@ -4,9 +4,11 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from veilface.errors import VeilfaceError
+
+Locked = Literal["subject", "access_token"]
 
 _SECONDS_IN = {"s": 1, "m": 60, "h": 60 * 60, "d": 24 * 60 * 60}
 
@@ -41,6 +43,21 @@ class Limits:
 
     subject: tuple[Limit, ...] = SUBJECT_LIMITS
     access_token: tuple[Limit, ...] = ACCESS_TOKEN_LIMITS
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where an attempt left its caller and its subject.
+
+    Attributes:
+        tries_left: How many more failures are answered before either is locked.
+        locked: Who is locked, if no try is left.
+        seconds: For how long.
+    """
+
+    tries_left: int
+    locked: Locked | None = None
+    seconds: int | None = None
 
 
 def seconds_locked(limits: Sequence[Limit], failures: Sequence[float], now: float) -> int:

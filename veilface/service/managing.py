@@ -47,6 +47,8 @@ class Subjects(BaseModel):
 
 
 def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, lane: Lane) -> None:
+    """Add the routes that change something. Each is logged before it acts."""
+
     async def change(request: Request, work: Callable[[], Result]) -> Result:
         def logged() -> Result:
             visit_of(request).begin_change()
@@ -78,8 +80,8 @@ def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
         def store() -> None:
             gallery.enroll(
                 subject,
-                face=samples(face),
-                iris=samples(iris),
+                face=samples("face", face),
+                iris=samples("iris", iris),
                 eye=eye,
                 replace=replace,
                 token=content(token),
@@ -118,6 +120,8 @@ def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
 
 
 def add_reading_routes(router: APIRouter, gallery: Gallery, lane: Lane) -> None:
+    """Add the routes that show who is enrolled."""
+
     @router.get("/subjects")
     async def subjects(
         search: Text = "",

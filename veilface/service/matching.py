@@ -1,7 +1,8 @@
 """The routes of a door. Replies carry decisions: a score would let a caller climb to a match."""
 
+from dataclasses import asdict
+
 from fastapi import APIRouter, Request
-from pydantic import BaseModel, Field
 
 from veilface.errors import SecretError, UnknownSubjectError
 from veilface.gallery import Gallery, Identification, Verification
@@ -18,19 +19,21 @@ from veilface.service.fields import (
 from veilface.service.guard import caller_of, visit_of
 from veilface.service.lanes import Lane
 from veilface.service.limiter import NOBODY, Attempt, Limiter
+from veilface.service.problems import Tries
 
 
-class Decision(BaseModel):
+class Decision(Tries):
     match: bool
-    tries_left: int = Field(description="Failures until the subject or the caller is locked.")
 
 
-class Named(BaseModel):
+class Named(Tries):
     subject: str | None
     not_searched: int
 
 
 def add_matching_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, lane: Lane) -> None:
+    """Add the routes that compare images, whose work runs in the lane."""
+
     @router.post("/verify")
     async def verify(
         request: Request,
@@ -50,8 +53,8 @@ def add_matching_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
             limiter.refuse_early(caller, subject)
             return gallery.verify(
                 subject,
-                face=samples(face),
-                iris=samples(iris),
+                face=samples("face", face),
+                iris=samples("iris", iris),
                 eye=eye,
                 token=content(token),
                 passphrase=passphrase,
@@ -63,14 +66,14 @@ def add_matching_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
         except (SecretError, UnknownSubjectError) as error:  # guesses at secrets and ids count too
             is_enrolled = isinstance(error, SecretError)
             attempt = Attempt(caller, subject, fails="both" if is_enrolled else "caller")
-            visit.tries_left = (await limiter.settle(attempt)).tries_left
+            visit.standing, _ = await limiter.settle(attempt)
             raise
         attempt = Attempt(caller, subject, fails="nobody" if result.match else "both")
-        standing = await limiter.settle(attempt)
+        standing, _ = await limiter.settle(attempt)
         visit.match = visit.entry["match"] = result.match
         return Decision(
             match=result.match,
-            tries_left=standing.tries_left,
+            **asdict(standing),
         )
 
     @router.post("/identify")
@@ -84,12 +87,13 @@ def add_matching_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
         def search() -> Identification:
             if is_limited:
                 limiter.refuse_early(caller.name)
-            return gallery.identify(face=samples(face), iris=samples(iris))
+            return gallery.identify(face=samples("face", face), iris=samples("iris", iris))
 
         if is_limited:
             await limiter.admit(caller.name)
         found = await lane.run(search)
         subject = found.subject
+        tries = {}
         if is_limited:
             attempt = Attempt(
                 caller.name,
@@ -97,7 +101,9 @@ def add_matching_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
                 fails="nobody" if subject else "caller",
                 is_search=True,
             )
-            if (await limiter.settle(attempt)).hides_subject:
+            standing, hides_subject = await limiter.settle(attempt)
+            tries = asdict(standing)
+            if hides_subject:
                 visit.entry["withheld"] = subject
                 subject = None
         visit.entry["subject"] = subject
@@ -105,4 +111,5 @@ def add_matching_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
         return Named(
             subject=subject,
             not_searched=found.not_searched,
+            **tries,
         )

@@ -10,6 +10,8 @@ FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
 
 class Metrics:
+    """One worker's counters."""
+
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
         self._requests = Counter(
@@ -32,6 +34,7 @@ class Metrics:
         )
 
     def count(self, action: str, status: int, seconds: float, match: bool | None) -> None:
+        """Count one request. `match` is None unless a decision was told."""
         self._requests.labels(action, status).inc()
         self._seconds.labels(action).observe(seconds)
         if match is not None:

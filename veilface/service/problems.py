@@ -1,6 +1,7 @@
 """The one shape of every error reply."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from fastapi import Request, Response
@@ -10,7 +11,10 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from veilface.service.statuses import MEANINGS, Locked, TooManyFailuresError, status_of
+from veilface.errors import CaptureError
+from veilface.service.faults import Fault, faults_in
+from veilface.service.limits import Locked, Standing
+from veilface.service.statuses import MEANINGS, TooManyFailuresError, status_of
 
 # For what HTTP itself refuses. An error of the library goes by the name of its class.
 _NAMES = {
@@ -25,14 +29,20 @@ _NAMES = {
 }
 
 
-class Problem(BaseModel):
+class Tries(BaseModel):
+    """A `Standing`, in a reply."""
+
+    tries_left: int | None = Field(
+        default=None, description="Failures until the subject or the access token is locked."
+    )
+    locked: Locked | None = Field(default=None, description="Who is locked, if no try is left.")
+    seconds: int | None = Field(default=None, description="Until that lock ends.")
+
+
+class Problem(Tries):
     error: str
     message: str
-    locked: Locked | None = Field(default=None, description="With 429.")
-    seconds: int | None = Field(default=None, description="With 429: the wait.")
-    tries_left: int | None = Field(
-        default=None, description="With a verify that counted as a failure."
-    )
+    images: list[Fault] | None = Field(default=None, description="With a CaptureError.")
 
 
 DOCUMENTED: dict[int | str, Any] = {
@@ -52,10 +62,11 @@ class Refusal(Response):
 
 
 def busy() -> HTTPException:
+    """The error for a request whose turn did not come."""
     return HTTPException(503, "The service is busy. Try again shortly.", {"Retry-After": "5"})
 
 
-def refusal_of(error: Exception, tries_left: int | None = None) -> Refusal:
+def refusal_of(error: Exception, standing: Standing | None = None) -> Refusal:
     """The reply to any error. That of a server's fault hides its message, which may name files."""
     if isinstance(error, RequestValidationError):  # FastAPI's own reply would repeat the input
         faults = [f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors()]
@@ -67,12 +78,14 @@ def refusal_of(error: Exception, tries_left: int | None = None) -> Refusal:
         return Refusal(error.status_code, Problem(error=name, message=error.detail), error.headers)
     status = status_of(error)
     message = str(error) if status < 500 else f"{MEANINGS[status]}."
-    problem = Problem(error=type(error).__name__, message=message, tries_left=tries_left)
+    headers = {}
     if isinstance(error, TooManyFailuresError):
-        problem.locked = error.locked
-        problem.seconds = error.seconds
-        return Refusal(status, problem, {"Retry-After": str(error.seconds)})
-    return Refusal(status, problem)
+        standing = Standing(0, error.locked, error.seconds)
+        headers["Retry-After"] = str(error.seconds)
+    tries = asdict(standing) if standing else {}
+    images = faults_in(message) if isinstance(error, CaptureError) else None
+    problem = Problem(error=type(error).__name__, message=message, images=images, **tries)
+    return Refusal(status, problem, headers)
 
 
 async def handle(request: Request, error: Exception) -> Response:

@@ -58,6 +58,7 @@ class _Readiness:
 
 
 def add_status_routes(app: FastAPI, guard: Guard, checks: Checks) -> None:
+    """Add /health, /ready, /whoami, /openapi.json and /metrics."""
     readiness = _Readiness(checks)
     anyone = guard.router(None)
     monitors = guard.router("metrics")

@@ -1,11 +1,9 @@
 """The service's own errors, and the HTTP status of every error. The audit log uses them too."""
 
 from collections.abc import Mapping
-from typing import Literal
 
 from veilface import errors
-
-Locked = Literal["subject", "access_token"]
+from veilface.service.limits import Locked
 
 BEGUN = 102  # in the audit log, before a change is made
 

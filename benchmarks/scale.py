@@ -1,8 +1,10 @@
-"""Identify and verify among a million, beside FAISS's exact search.
+"""Identify and verify among a million, beside FAISS's exact search, and the cost of rotate-key.
 
-The crowd has random codes, real tags and seals, and one flat picture: drawing a million would take an hour and 10 GB.
+The crowd has random codes, real tags and seals, and one flat picture: drawing a million would take
+an hour and 10 GB.
 """
 
+import io
 import multiprocessing
 import tempfile
 import time
@@ -13,86 +15,113 @@ from pathlib import Path
 
 import numpy as np
 from common import milliseconds, peak_megabytes, random_codes, row
+from PIL import Image
 
 from veilface import Gallery
 from veilface.demo import synthetic
+from veilface.gallery.stores.places import place_of
+from veilface.gallery.stores.store import probe_from
 from veilface.gallery.stores.surrogate.records import References
+from veilface.gallery.stores.surrogate.search import SearchIndex
 from veilface.gallery.stores.surrogate.vault import Vault
-from veilface.generators.surrogate import as_png
 from veilface.plumbing.progress import track
 
 SIZES = (100, 100_000, 1_000_000)
+ROTATED_SIZE = 20_000
+BATCH = 2000
 PERSON = {"face": synthetic.face(0), "iris": synthetic.eye(0)}
 
 
-def build(folder: Path, key_file: Path, size: int) -> None:
+def _flat_picture(side: int) -> bytes:
+    file = io.BytesIO()
+    Image.new("RGB", (side, side)).save(file, "PNG")
+    return file.getvalue()
+
+
+def build(folder: Path, key_file: Path, size: int, flat_pictures: bool = True) -> None:
     with Gallery.create(folder, key_file) as gallery:
         gallery.enroll("someone", **PERSON)
-    codes, flat = random_codes(size - 1), as_png(np.zeros((64, 64, 3), np.uint8))
-    with closing(Vault(folder, key_file)) as vault, vault.writing() as ledger:
-        ledger.protector.draw = lambda record, code: flat
-        order = sorted(range(size - 1), key=lambda n: ledger.protector.token(f"s{n}"))
-        for start in track(range(0, size - 1, 2000), "Building"):
-            ledger.write(
-                {f"s{n}": References({"left": codes[n]}) for n in order[start : start + 2000]}
-            )
+    codes = random_codes(size - 1)
+    with closing(Vault(place_of(folder), key_file)) as vault, vault.writing() as ledger:
+        if flat_pictures:
+            side = vault.pack.surrogate_size
+            flat = _flat_picture(side)
+            ledger.protector.draw_all = lambda records, codes: [flat] * len(records)
+        order = sorted(range(size - 1), key=lambda n: ledger.protector.pseudonym(f"s{n}"))
+        for start in track(range(0, size - 1, BATCH), "Building"):
+            numbers = order[start : start + BATCH]
+            ledger.write({f"s{n}": References({"left": codes[n]}) for n in numbers})
 
 
 def measure(folder: Path, key_file: Path, smallest: tuple[Path, Path]) -> None:
     """In a process of its own, for its memory."""
     start = time.perf_counter()
-    with Gallery.open(folder, key_file) as gallery:
+    with Gallery.open(folder, key_file) as gallery, Gallery.open(*smallest) as small:
         assert gallery.identify(**PERSON).subject == "someone"
         row("  open, and the first identify", f"{time.perf_counter() - start:.2f} s")
-        probes, store = iter(random_codes(60, seed=1)), gallery._store
-        with store.vault.reading() as ledger:
-            row(
-                "  search",
-                f"{milliseconds(lambda: store._index.shortlist(ledger, next(probes), 5), 30):.1f} ms",
-            )
 
         def enroll_and_identify() -> None:
             gallery.enroll("another", **PERSON, replace=True)
             gallery.identify(**PERSON)
 
-        row(
-            "  identify, from images",
-            f"{milliseconds(lambda: gallery.identify(**PERSON), 20):.1f} ms",
-        )
+        def verify_ms(one: Gallery) -> float:
+            return milliseconds(partial(one.verify, "someone", **PERSON), 5)
+
+        identify_ms = milliseconds(partial(gallery.identify, **PERSON), 20)
+        row("  identify, from images", f"{identify_ms:.1f} ms")
         row("  enroll, then identify", f"{milliseconds(enroll_and_identify, 10):.1f} ms")
-        with Gallery.open(*smallest) as small:
-            turns = [
-                [milliseconds(partial(g.verify, "someone", **PERSON), 5) for g in (gallery, small)]
-                for _ in range(20)
-            ]
-        row(
-            f"  verify, in turn with a gallery of {SIZES[0]}",
-            "{:.1f} ms against {:.1f} ms".format(*np.median(turns, axis=0)),
-        )
+        own, other = np.median([(verify_ms(gallery), verify_ms(small)) for _ in range(20)], axis=0)
+        turns = f"{own:.1f} ms against {other:.1f} ms"
+        row(f"  verify, in turn with a gallery of {SIZES[0]}", turns)
     row("  peak memory", f"{peak_megabytes():.0f} MB")
+
+
+def search_alone(folder: Path, key_file: Path) -> None:
+    with closing(Vault(place_of(folder), key_file)) as vault, vault.reading() as ledger:
+        index = SearchIndex(vault.pack)
+        probes = iter([probe_from(vault.pack, code) for code in random_codes(31, seed=1)])
+
+        def search() -> None:
+            probe = next(probes)
+            index.search(ledger, probe.centred, probe.rule, 5, seconds=np.inf)
+
+        search()
+        row("  search", f"{milliseconds(search, 30):.1f} ms")
 
 
 def peer(size: int) -> None:
     import faiss
 
-    index, probes = faiss.IndexFlatIP(100), iter(random_codes(30, seed=1))
-    index.add(random_codes(size))
-    row(
-        "  FAISS's exact search",
-        f"{milliseconds(lambda: index.search(next(probes)[None], 10), 30):.1f} ms",
-    )
+    codes = random_codes(size)
+    index = faiss.IndexFlatIP(codes.shape[1])
+    index.add(codes)
+    probes = iter(random_codes(30, seed=1))
+    search_ms = milliseconds(lambda: index.search(next(probes)[None], 10), 30)
+    row("  FAISS's exact search", f"{search_ms:.1f} ms")
+
+
+def rotation(folder: Path, key_file: Path) -> None:
+    build(folder, key_file, ROTATED_SIZE, flat_pictures=False)
+    with Gallery.open(folder, key_file) as gallery:
+        cpu_start = time.process_time()
+        wall_ms = milliseconds(gallery.rotate_key, 1) / ROTATED_SIZE
+        cpu_ms = 1000 * (time.process_time() - cpu_start) / ROTATED_SIZE
+    row(f"rotate-key, among {ROTATED_SIZE:,}", f"{wall_ms:.2f} ms a person, {cpu_ms:.2f} of CPU")
+
+
+def main(scratch: Path) -> None:
+    galleries = {size: (scratch / f"{size}", scratch / f"{size}.key") for size in SIZES}
+    spawning = multiprocessing.get_context("spawn")
+    for size, files in galleries.items():
+        build(*files, size)
+        print(f"A gallery of {size:,}", flush=True)
+        with ProcessPoolExecutor(1, spawning, max_tasks_per_child=1) as pool:
+            pool.submit(measure, *files, galleries[SIZES[0]]).result()
+            pool.submit(search_alone, *files).result()
+            pool.submit(peer, size).result()
+    rotation(scratch / "rotated", scratch / "rotated.key")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        galleries = {
-            size: (Path(scratch, f"{size}"), Path(scratch, f"{size}.key")) for size in SIZES
-        }
-        for size, files in galleries.items():
-            build(*files, size)
-            print(f"A gallery of {size:,}", flush=True)
-            with ProcessPoolExecutor(
-                1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
-            ) as pool:
-                pool.submit(measure, *files, galleries[SIZES[0]]).result()
-                pool.submit(peer, size).result()
+    with tempfile.TemporaryDirectory() as folder_name:
+        main(Path(folder_name))

@@ -1,20 +1,25 @@
+import io
 import os
 import re
 import secrets
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import httpx
+import numpy as np
 import pytest
 from hypothesis import settings
 
-from veilface import Gallery
+from veilface import Gallery, cli
 from veilface.demo import synthetic
+from veilface.fusion.code import CodeShape, join
 from veilface.manifest import people, read_manifest
 from veilface.packs.pack import ModelPack
+from veilface.plumbing import network
 
 ROOT = Path(__file__).parent.parent
 
@@ -31,9 +36,22 @@ def capture(subject, number=0, side="left"):
     return {"face": synthetic.face(subject, number), "iris": synthetic.eye(subject, number, side)}
 
 
+def random_codes(count, seed=0, shape=None):
+    shape = shape or CodeShape()
+    return join(*shape.halves(np.random.default_rng(seed).normal(size=(count, shape.length))))
+
+
 def veilface(*arguments, **options):
     command = [sys.executable, "-m", "veilface", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def command(*arguments):
+    """Like `veilface`, but in this process, which saves a second."""
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
+        cli.main(list(map(str, arguments)))
+    return subprocess.CompletedProcess(arguments, ended.value.code, out.getvalue(), err.getvalue())
 
 
 def write_manifest(path, samples):
@@ -41,6 +59,16 @@ def write_manifest(path, samples):
         "subject,trait,path\n" + "".join(f'{s.subject},{s.trait},"{s.path}"\n' for s in samples)
     )
     return path
+
+
+@pytest.fixture(scope="session", autouse=True)
+def networks_load_once():
+    """Each gallery has its own copy of the same networks, and loading them is most of a test."""
+    load = network._new_session
+    loaded = cache(lambda process: lru_cache(16)(load))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(network, "_new_session", lambda model: loaded(os.getpid())(model))
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -5,14 +5,27 @@ from typing import TYPE_CHECKING
 from veilface.errors import CaptureError, VeilfaceError
 
 if TYPE_CHECKING:
-    from veilface.gallery import Candidate, Gallery, Identification, Verification
+    from veilface.gallery import (
+        Accepted,
+        Assessment,
+        Candidate,
+        Gallery,
+        Identification,
+        Quality,
+        Verdict,
+        Verification,
+    )
 
 __all__ = [
+    "Accepted",
+    "Assessment",
     "Candidate",
     "CaptureError",
     "Gallery",
     "Identification",
+    "Quality",
     "VeilfaceError",
+    "Verdict",
     "Verification",
 ]
 

@@ -34,7 +34,7 @@ class GalleryError(VeilfaceError):
 
 
 class ConflictError(GalleryError):
-    """Another client changed an encrypted gallery in the middle of this change."""
+    """Another writer changed the gallery in the middle of this work, which can be tried again."""
 
 
 class NewerFormatError(VeilfaceError):
@@ -44,8 +44,10 @@ class NewerFormatError(VeilfaceError):
         super().__init__(what, found, known)
 
     def __str__(self) -> str:
-        return "{} has format {}, newer than this veilface reads ({}). Upgrade veilface.".format(
-            *self.args
+        what, found, known = self.args
+        return (
+            f"{what} has format {found}, newer than this veilface reads ({known}). "
+            "Upgrade veilface."
         )
 
 
@@ -97,8 +99,6 @@ class UnknownSubjectError(VeilfaceError):
 
     def __str__(self) -> str:
         subject, eye = self.args
-        return (
-            f"The {eye} eye of {subject!r} is not enrolled."
-            if eye
-            else f"{subject!r} is not enrolled."
-        )
+        if eye:
+            return f"The {eye} eye of {subject!r} is not enrolled."
+        return f"{subject!r} is not enrolled."

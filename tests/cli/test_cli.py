@@ -6,7 +6,7 @@ import sys
 from importlib.metadata import version
 
 import pytest
-from conftest import ROOT, veilface
+from conftest import ROOT, command, veilface
 from PIL import Image
 
 
@@ -19,41 +19,68 @@ def samples(photos):
     ]
 
 
+def printed(*arguments):
+    """The JSON of a command that succeeds."""
+    finished = command(*arguments, "--json")
+    assert finished.returncode == 0, finished.stderr
+    return json.loads(finished.stdout)
+
+
 def test_a_gallery_s_whole_life(folder, samples, tmp_path):
     created = veilface("init", folder)
     assert str(tmp_path / "config") in created.stdout and "Back the key up" in created.stdout
-    assert veilface("enroll", folder, "s0", *samples(0)).returncode == 0
+    assert printed("enroll", folder, "s0", *samples(0))["face_quality"] >= 50
     assert veilface("verify", folder, "s0", *samples(1)).returncode == 1
-    assert veilface("identify", folder, *samples(1)).returncode == 1
-    for command in [
-        ("renew", folder, "s0"),
-        ("rotate-key", folder),
-        ("export", folder, tmp_path / "export"),
-    ]:
-        assert json.loads(veilface(*command, "--json", check=True).stdout)
-    veilface("import", tmp_path / "copy", tmp_path / "export", check=True)
-    verified = veilface("verify", tmp_path / "copy", "s0", *samples(0, 1), "--json", check=True)
-    assert json.loads(verified.stdout).keys() == {"match", "score", "face_score", "iris_score"}
-    assert (
-        json.loads(veilface("identify", folder, *samples(0, 1), "--json", check=True).stdout)[
-            "subject"
-        ]
-        == "s0"
-    )
-    veilface("remove", folder, "s0", check=True)
-    assert veilface("import", folder, tmp_path / "export").returncode == 2
-    assert (veilface("list", folder).stdout, veilface("list", tmp_path / "copy").stdout) == (
-        "",
-        "s0\n",
-    )
+    assert command("identify", folder, *samples(1)).returncode == 1
+    assert printed("renew", folder, "s0") == {"renewed": "s0"}
+    assert printed("rotate-key", folder)["revoked_copies"] is False
+    assert printed("upgrade", folder)["pack_digest"]
+    printed("export", folder, tmp_path / "export")
+    printed("import", tmp_path / "copy", tmp_path / "export")
+    verified = printed("verify", tmp_path / "copy", "s0", *samples(0, 1))
+    assert verified.keys() >= {"match", "score", "face_score", "iris_quality"}
+    assert printed("identify", folder, *samples(0, 1))["subject"] == "s0"
+    printed("remove", folder, "s0")
+    assert command("import", folder, tmp_path / "export").returncode == 2
+    assert command("list", folder).stdout == ""
+    assert command("list", tmp_path / "copy").stdout == "s0\n"
+
+    (log,) = (tmp_path / "state").rglob("*.jsonl")
+    lines = [json.loads(line) for line in log.read_text().splitlines()]
+    assert {line["status"] for line in lines[::2]} == {102}
+    assert [(line["action"], line.get("subject"), line["status"]) for line in lines[1::2]] == [
+        ("enroll", "s0", 200),
+        ("renew", "s0", 200),
+        ("rotate-key", None, 200),
+        ("upgrade", None, 200),
+        ("export", None, 200),
+        ("import", None, 200),
+        ("remove", "s0", 200),
+        ("import", None, 503),
+    ]
+
+
+def test_a_change_that_cannot_be_logged_is_not_made(gallery, folder, key_file, monkeypatch):
+    monkeypatch.setenv("VEILFACE_AUDIT_LOG", str(folder))
+    refused = command("remove", folder, "s0", "--key-file", key_file)
+    assert refused.returncode == 2 and "audit log" in refused.stderr
+    assert command("list", folder, "--key-file", key_file).stdout == "s0\ns1\n"
+
+
+def test_assess_explains_and_stores_nothing(gallery, folder, key_file, photos, samples):
+    usable = printed("assess", folder, *samples(2), "--key-file", key_file)
+    assert usable["face"]["can_enroll"] and usable["iris"]["quality"]["score"] >= 50
+    refused = command("assess", folder, "--iris", photos / "face-0-0.png", "--key-file", key_file)
+    assert refused.returncode == 1 and "iris: quality 0, refused" in refused.stdout
+    assert gallery.subjects() == ["s0", "s1"]
 
 
 def test_errors_exit_with_2(gallery, folder, key_file, samples):
-    unknown = veilface("verify", folder, "nobody", *samples(0), "--key-file", key_file, "--json")
+    unknown = command("verify", folder, "nobody", *samples(0), "--key-file", key_file, "--json")
     assert (unknown.returncode, json.loads(unknown.stdout)["error"]) == (2, "UnknownSubjectError")
     keyless = veilface("verify", folder, "s0", *samples(0))
     assert keyless.returncode == 2 and keyless.stderr.startswith("Error: The key file is missing")
-    assert veilface("enroll", folder, "s2", "--key-file", key_file).returncode == 2
+    assert command("enroll", folder, "s2", "--key-file", key_file).returncode == 2
 
 
 def test_bulk_enrolment_carries_on_and_finishes_later(gallery, folder, key_file, photos, tmp_path):
@@ -64,7 +91,7 @@ def test_bulk_enrolment_carries_on_and_finishes_later(gallery, folder, key_file,
 
     def enroll(*extra_rows):
         manifest.write_text("Subject;Trait;Path\n" + "".join([*rows, *extra_rows]), "utf-8-sig")
-        finished = veilface(
+        finished = command(
             "enroll", folder, "--manifest", manifest, "--key-file", key_file, "--json"
         )
         return finished.returncode, json.loads(finished.stdout)
@@ -82,7 +109,10 @@ def test_bulk_enrolment_carries_on_and_finishes_later(gallery, folder, key_file,
     }.items():
         assert cause in failed[subject]
     shutil.copy(photos / "face-2-0.png", tmp_path / "in")
-    assert enroll() == (0, {"enrolled": ["s2"], "already_enrolled": ["s3", "s1"], "failed": []})
+    assert enroll() == (
+        0,
+        {"enrolled": ["s2"], "already_enrolled": ["s3", "s1"], "failed": [], "dropped": []},
+    )
 
 
 def test_inspect_draws_and_explains(photos, samples, tmp_path):

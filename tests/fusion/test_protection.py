@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from veilface.fusion.code import unit
-from veilface.fusion.rotation import rotation
+from veilface.fusion.rotation import rotated, rotation
 from veilface.gallery.keys.keyring import Key
 from veilface.generators import surrogate
 
@@ -18,10 +18,17 @@ def test_a_rotation_is_orthogonal(seed):
     assert rotation(seed) @ rotation(seed).T == pytest.approx(np.eye(100), abs=1e-5)
 
 
+@given(st.lists(st.binary(min_size=32, max_size=32), min_size=1, max_size=3), st.integers(2, 128))
+def test_rotating_without_the_matrix_gives_the_same(seeds, size):
+    codes = unit(np.random.default_rng(size).normal(size=(len(seeds), size)))
+    expected = [rotation(seed, size) @ code for seed, code in zip(seeds, codes, strict=True)]
+    assert rotated(seeds, codes) == pytest.approx(np.array(expected), abs=1e-5)
+
+
 def test_a_rotated_code_is_uniform_on_the_sphere():
-    rotated = np.array([rotation(number.to_bytes(32))[:, 0] for number in range(1000)]) * 10
-    assert np.abs(rotated.mean(axis=0)).max() < 0.14
-    assert np.abs(np.cov(rotated.T) - np.eye(100)).max() < 0.2
+    turned = np.array([rotation(number.to_bytes(32))[:, 0] for number in range(1000)]) * 10
+    assert np.abs(turned.mean(axis=0)).max() < 0.14
+    assert np.abs(np.cov(turned.T) - np.eye(100)).max() < 0.2
 
 
 def test_the_reader_recovers_the_code_from_png_and_jpeg(pack):

@@ -73,7 +73,7 @@ gallery.rotate_key()
         assert writer.wait() == -9
     assert len(json.loads(key_file.read_text())["keys"]) == keys_left
     assert_whole(folder, key_file, [])
-    gallery.rotate_key()
+    gallery.rotate_key(revoke_copies=True)
     assert len(json.loads(key_file.read_text())["keys"]) == 1
 
 

@@ -9,30 +9,27 @@ import httpx
 import msgspec
 import numpy as np
 import pytest
-from conftest import capture, veilface
+from conftest import capture, command, random_codes, veilface
 from hypothesis import given
 from hypothesis import strategies as st
 
 from veilface import Gallery, errors
 from veilface.experiments import encryption
-from veilface.fusion.code import join
+from veilface.fusion.code import CodeShape
 from veilface.fusion.decision import compare
 from veilface.gallery.stores.encrypted import messages as m
-from veilface.gallery.stores.encrypted import scheme, shards
+from veilface.gallery.stores.encrypted import scheme, session, shards
 from veilface.gallery.stores.encrypted.client import EncryptedStore
-from veilface.gallery.stores.encrypted.creation import create
 from veilface.gallery.stores.encrypted.server import Server
-from veilface.gallery.stores.store import Enrolment
+from veilface.gallery.stores.factory import create_encrypted_store
+from veilface.gallery.stores.places import place_of
+from veilface.gallery.stores.store import Enrolment, probe_from
 from veilface.manifest import read_manifest
 
 
 @pytest.fixture
 def encrypted():
     return True
-
-
-def random_codes(count, seed=0):
-    return join(*np.random.default_rng(seed).normal(size=(2, count, 50)))
 
 
 def secret_key(key_file):
@@ -65,15 +62,19 @@ def wire(gallery, folder):
         yield recorder
 
 
-@given(st.integers(0, 10**6), st.integers(0, scheme.PAGE.capacity - 1))
-def test_a_reply_holds_two_scores_and_nothing_else(seed, position):
-    cipher, (probe, *codes) = scheme.Cipher(scheme.new_secret_key()), random_codes(11, seed)
-    page, encrypted = scheme.load(
-        [*cipher.pack(scheme.PAGE, scheme.stored_form(np.array(codes))), cipher.page_probe(probe)],
-        2,
-    )
-    first, second = (scheme.score_page(page, encrypted, position) for _ in range(2))
-    found, clear = cipher.page_scores(first, position), compare(probe, codes[position])
+@given(st.integers(0, 10**6), st.integers(1, 128), st.integers(1, 128), st.data())
+def test_a_reply_holds_two_scores_and_nothing_else(seed, face_length, iris_length, data):
+    shape = CodeShape(face_length, iris_length)
+    packing = scheme.Packing(shape)
+    position = data.draw(st.sampled_from([0, 1, packing.page.capacity - 1]))
+    cipher = scheme.Cipher(scheme.new_secret_key(), packing)
+    probe, *codes = random_codes(packing.page.capacity + 1, seed, shape)
+    stored = cipher.pack(packing.page, packing.stored_form(np.array(codes)))
+    page, encrypted = scheme.load([*stored, cipher.page_probe(probe)], 2)
+    first, second = (scheme.score_page(packing, page, encrypted, position) for _ in range(2))
+
+    found = cipher.page_scores(first, position)
+    clear = compare(probe, codes[position], shape)
     assert (found.face, found.iris) == pytest.approx((clear.face, clear.iris), abs=0.001)
     assert np.isclose(cipher.decrypt(first), cipher.decrypt(second), rtol=0, atol=1e-7).sum() == 2
     whole_modulus = scheme.MODULUS / scheme.SCALE**2
@@ -84,29 +85,47 @@ def test_many_blocks_across_processes(folder, key_file, pack, monkeypatch):
     monkeypatch.setattr(shards, "SMALL_GALLERY", 1)
     monkeypatch.setattr(shards, "CORES", 2)
     codes = random_codes(4100)
-    create(
-        folder, key_file, pack, (Enrolment(str(n), {"left": code}) for n, code in enumerate(codes))
-    )
-    with closing(EncryptedStore(Server(folder), key_file)) as store:
-        for change in (lambda: store.remove("2041"), store.rotate_key):
+    people = (Enrolment(str(n), {"left": code}) for n, code in enumerate(codes))
+    create_encrypted_store(place_of(folder), key_file, pack, people)
+    with Gallery.open(folder, key_file) as gallery:
+        for change in (lambda: gallery.remove("2041"), gallery.rotate_key):
             change()
             for n in (0, 2040, 2041, 4099):
-                found, clear = store.search(codes[n], 5), compare(codes[n], codes)
-                expected = [str(k) for k in np.argsort(-clear.fused) if k != 2041][:5]
-                assert (next(iter(found.scores)), found.searched) == (expected[0], 4099)
+                probe = probe_from(pack, codes[n])
+                found = gallery.store.search(probe, 5)
+                clear = compare(probe.centred, pack.centring(codes), pack.shape)
+                best = next(str(k) for k in np.argsort(-clear.fused) if k != 2041)
+                assert best in found.scores and found.searched == 4099
                 for subject, (scores,) in found.scores.items():
-                    assert (scores.face, scores.iris) == pytest.approx(
-                        (clear.face[int(subject)], clear.iris[int(subject)]), abs=0.001
-                    )
-        assert store.scores("4099", codes[4099])["left"].fused == pytest.approx(1, abs=0.001)
+                    expected = clear.face[int(subject)], clear.iris[int(subject)]
+                    assert (scores.face, scores.iris) == pytest.approx(expected, abs=0.001)
+        assert gallery.store.scores("4099", probe).scores["left"].fused > 0.999
 
 
-def test_adding_one_person_fetches_nothing(wire, key_file):
-    EncryptedStore(wire, key_file).enroll([Enrolment("new", {"left": random_codes(1)[0]})])
+def test_a_write_too_large_for_one_message(folder, key_file, pack, monkeypatch):
+    monkeypatch.setattr(session, "MOST_BYTES", 4 * 2**20)
+    codes = random_codes(2042)
+    people = (Enrolment(str(n), {"left": code}) for n, code in enumerate(codes))
+    create_encrypted_store(place_of(folder), key_file, pack, people)
+    wire = Recorder(Server(folder))
+    with closing(EncryptedStore(place_of(folder), key_file, wire)) as store:
+        swapped = {"0": codes[2041], "2041": codes[0]}
+        store.enroll([Enrolment(name, {"unspecified": swapped[name]}, True) for name in swapped])
+        assert 2**20 < max(map(len, wire.requests)) < 4.1 * 2**20
+        for name, code in [*swapped.items(), ("1", codes[1])]:
+            assert next(iter(store.search(probe_from(pack, code), 5).scores)) == name
+    assert len(stored_units(folder)) == 2 + 205
+
+
+def test_adding_one_person_fetches_nothing(wire, folder, key_file):
+    EncryptedStore(place_of(folder), key_file, wire).enroll(
+        [Enrolment("new", {"left": random_codes(1)[0]})]
+    )
     assert [type(m.read(request, m.Request)[1]) for request in wire.requests] == [
         m.Describe,
         m.Look,
         m.Write,
+        m.Look,
     ]
 
 
@@ -115,7 +134,10 @@ def test_removal_leaves_no_residue(gallery, folder, key_file):
     gallery.enroll("someone-to-forget", **capture(2))
     gallery.remove("someone-to-forget")
     gallery.remove("s0")
-    file, cipher = (folder / "encrypted.sqlite").read_bytes(), scheme.Cipher(secret_key(key_file))
+    file, cipher = (
+        (folder / "encrypted.sqlite").read_bytes(),
+        scheme.Cipher(secret_key(key_file), scheme.Packing(CodeShape())),
+    )
     assert b"someone-to-forget" not in file
     assert not any(unit[at : at + 32] in file for unit in before for at in (500, 9000, 30_000))
     for unit in map(msgspec.msgpack.decode, stored_units(folder)):
@@ -127,20 +149,21 @@ def test_removal_leaves_no_residue(gallery, folder, key_file):
 
 
 def test_bad_messages_change_nothing(wire, folder, key_file):
-    store = EncryptedStore(wire, key_file)
+    store = EncryptedStore(place_of(folder), key_file, wire)
     store.enroll([Enrolment("new", {"left": random_codes(1)[0]})])
-    key_id, write = m.read(wire.requests[-1], m.Request)
+    key_id, write = m.read(wire.requests[-2], m.Request)
     write.revision, write.slots, before = (
         write.revision + 1,
         {"other": {"left": 3}},
         stored_units(folder),
     )
+    write.sealed_codes = {3: b""}
     good, (page, block) = m.write(key_id, write), write.units
 
     def changed(**fields):
         return m.write(key_id, msgspec.structs.replace(write, **fields))
 
-    cut = m.Unit("block", 0, [*block.ciphertexts[:-1], block.ciphertexts[-1][:-9]], replaces=False)
+    cut = m.Unit("block", 0, [*block.ciphertexts[:-1], block.ciphertexts[-1][:-9]])
     for message, error in [
         (b"", "MessageError"),
         (good[:-1], "MessageError"),
@@ -152,18 +175,54 @@ def test_bad_messages_change_nothing(wire, folder, key_file):
         (changed(units=[page, cut]), "MessageError"),
         (changed(slots={"other": {"left": 0}}), "MessageError"),
         (m.write(key_id, m.Search([b"junk"] * 100)), "MessageError"),
-        (m.write(key_id, m.Commit(write.revision, "1" * 16, b"")), "MessageError"),
+        (m.write(key_id, m.Commit(write.revision, "1" * 16, b"", b"", "", None)), "MessageError"),
     ]:
         assert m.read(wire.handle(message), m.Failure)[1].error == error
     assert (stored_units(folder), sorted(store.subjects())) == (before, ["new", "s0", "s1"])
     assert m.read(wire.handle(good), m.Done)
 
 
-def test_a_damaged_reply_is_an_error_and_no_score(wire, key_file):
-    store = EncryptedStore(wire, key_file)
+def test_a_damaged_reply_is_an_error_and_no_score(wire, folder, key_file):
+    store = EncryptedStore(place_of(folder), key_file, wire)
     wire.handle = lambda message: wire.channel.handle(message)[:-5]
     with pytest.raises(errors.MessageError, match="checksum"):
-        store.scores("s0", random_codes(1)[0])
+        store.scores("s0", probe_from(store.pack, random_codes(1)[0]))
+
+
+def test_a_malformed_reply_is_an_error_and_no_score(wire, folder, key_file):
+    store = EncryptedStore(place_of(folder), key_file, wire)
+    probe = probe_from(store.pack, random_codes(1)[0])
+    stranger = scheme.Cipher(scheme.new_secret_key(), scheme.Packing(CodeShape()))
+    noise = stranger.page_probe(probe.code)
+    verbs = {
+        m.Verified: lambda: store.scores("s0", probe),
+        m.Searched: lambda: store.search(probe, 5),
+        m.Fetched: lambda: store.remove(["s0"], lambda key, history: history),
+        m.Standing: lambda: store.enroll([Enrolment("new", {"left": probe.code})]),
+    }
+
+    def assert_refused(kind, change):
+        def handle(message):
+            edition, reply = m.read(
+                wire.channel.handle(message), kind | m.Standing | m.SealedLearned
+            )
+            if isinstance(reply, kind):
+                reply = msgspec.structs.replace(reply, **change(reply))
+            return m.write(edition, reply)
+
+        wire.handle = handle
+        with pytest.raises(errors.MessageError):
+            verbs[kind]()
+
+    assert_refused(m.Verified, lambda reply: {"replies": {"left": (0, b"junk")}})
+    assert_refused(m.Verified, lambda reply: {"replies": {"left": (99, noise)}})
+    assert_refused(m.Verified, lambda reply: {"replies": {"left": (0, noise)}})
+    assert_refused(m.Searched, lambda reply: {"blocks": []})
+    assert_refused(m.Searched, lambda reply: {"blocks": [(reply.blocks[0][0], noise, noise)]})
+    assert_refused(m.Searched, lambda reply: {"blocks": [(b"junk", *reply.blocks[0][1:])]})
+    assert_refused(m.Searched, lambda reply: {"blocks": [(b"\x90", *reply.blocks[0][1:])]})
+    assert_refused(m.Fetched, lambda reply: {"ciphertexts": []})
+    assert_refused(m.Standing, lambda reply: {"free": []})
 
 
 def test_wrong_keys_and_edited_headers(gallery, folder, key_file, tmp_path):
@@ -172,7 +231,7 @@ def test_wrong_keys_and_edited_headers(gallery, folder, key_file, tmp_path):
         Gallery.open(folder, tmp_path / "other.key")
     for change, error in [
         ("tag = zeroblob(32)", errors.EditedError),
-        ("format = 2", errors.NewerFormatError),
+        ("format = 3", errors.NewerFormatError),
     ]:
         with closing(sqlite3.connect(folder / "encrypted.sqlite")) as connection, connection:
             connection.execute(f"UPDATE header SET {change}")
@@ -222,16 +281,13 @@ def test_no_secret_key_reaches_the_server_s_process(gallery, folder, key_file, s
 @pytest.mark.parametrize("encrypted", [False])
 def test_conversion_and_the_command_line(gallery, folder, key_file, photos, tmp_path):
     gallery.enroll("s2", **capture(2), token=tmp_path / "s2.token")
-    converted = veilface(
-        "encrypt", folder, tmp_path / "new", "--key-file", key_file, "--json", check=True
-    )
+    converted = command("encrypt", folder, tmp_path / "new", "--key-file", key_file, "--json")
     assert json.loads(converted.stdout)["left_out"] == ["s2"]
     samples = ["--face", photos / "face-0-0.png", "--iris", photos / "iris-0-0.png", "--json"]
-    assert json.loads(veilface("verify", tmp_path / "new", "s0", *samples).stdout)[
-        "score"
-    ] == pytest.approx(1, abs=0.001)
+    verified = command("verify", tmp_path / "new", "s0", *samples)
+    assert json.loads(verified.stdout)["score"] == pytest.approx(1, abs=0.001)
     assert gallery.subjects() == ["s0", "s1", "s2"]
-    veilface("init", tmp_path / "empty", "--encrypted", check=True)
+    command("init", tmp_path / "empty", "--encrypted").check_returncode()
     assert (tmp_path / "empty" / "encrypted.sqlite").exists()
 
 

@@ -9,6 +9,7 @@ from PIL import Image
 
 from veilface import CaptureError, Gallery, VeilfaceError
 from veilface.errors import GalleryError, KeyFileError, SubjectExistsError, UnknownSubjectError
+from veilface.gallery.stores import lookalikes
 
 
 def pixels(png):
@@ -109,6 +110,19 @@ def test_each_eye_is_a_reference_of_its_own(gallery):
 
 
 @both_kinds
+def test_no_eye_is_dropped_unasked(gallery):
+    right = capture(0, 0, "right")
+    with pytest.raises(SubjectExistsError, match="leave out --replace"):
+        gallery.enroll("s0", **right, eye="right", replace=True)
+    gallery.enroll("s0", **right, eye="right")
+    with pytest.raises(SubjectExistsError, match="two eyes"):
+        gallery.enroll("s0", **capture(0, 2), replace=True)
+    gallery.enroll("s0", **capture(0, 2), eye="left", replace=True)
+    for side in ("left", "right"):
+        assert gallery.verify("s0", **capture(0, 1, side), eye=side)
+
+
+@both_kinds
 def test_both_eyes_at_once(gallery):
     irises = {side: capture(2, 0, side)["iris"] for side in ("left", "right")}
     gallery.enroll("s2", face=capture(2)["face"], iris=irises)
@@ -182,6 +196,52 @@ def test_an_id_is_only_text(gallery, key_file, tmp_path, subject):
 def test_ids_that_look_alike_are_one_subject(gallery):
     gallery.enroll("Zo\u00eb B", **capture(2))
     assert gallery.verify(" Zoe\u0308\u00a0B", **capture(2, 1))
+
+
+@both_kinds
+def test_an_unseen_character_makes_no_second_person(gallery):
+    for twin in ("s\u200b0", "\u202es0", "s0\u2060", "s0\ufe0f"):
+        with pytest.raises(SubjectExistsError, match="looks like 's0'"):
+            gallery.enroll(twin, **capture(2))
+    with pytest.raises(VeilfaceError, match="ZERO WIDTH SPACE"):
+        gallery.enroll("new\u200bcomer", **capture(2))
+    persian = "\u0639\u0644\u06cc\u200c\u0631\u0636\u0627"  # a name that needs its non-joiner
+    gallery.enroll(persian, **capture(2))
+    with pytest.raises(SubjectExistsError, match="looks like"):
+        gallery.enroll(persian.replace("\u200c", ""), **capture(3))
+    gallery.remove(persian)
+    gallery.enroll(persian.replace("\u200c", ""), **capture(3))
+
+
+@both_kinds
+def test_a_stored_id_with_an_unseen_character_stays_reachable(gallery, monkeypatch):
+    with monkeypatch.context() as first_release:
+        first_release.setattr(lookalikes, "check_new", lambda subject, alike: None)
+        gallery.enroll("s\u200b0", **capture(2))
+    gallery.enroll("s\u200b0", **capture(3), replace=True)
+    assert gallery.verify("s\u200b0", **capture(3, 1))
+    gallery.remove("s\u200b0")
+    assert gallery.subjects() == ["s0", "s1"]
+
+
+def test_results_carry_the_quality_that_assess_gives(gallery):
+    assessment = gallery.assess(**capture(2))
+    expected = assessment.face.quality.score, assessment.iris.quality.score
+    assert assessment and min(expected) >= 50
+    for result in (
+        gallery.enroll("s2", **capture(2)),
+        gallery.verify("s2", **capture(2)),
+        gallery.identify(**capture(2)),
+    ):
+        assert (result.face_quality, result.iris_quality) == expected
+    blank = gallery.assess(face=Image.new("RGB", (300, 300), "grey"))
+    assert not blank and not blank.face.can_probe and blank.face.quality.advice
+    assert blank.iris is None
+
+
+def test_a_gallery_holds_no_training_weights(gallery, folder):
+    assert (folder / "model" / "generator.onnx").exists()
+    assert not (folder / "model" / "dcgan.safetensors").exists()
 
 
 @pytest.mark.parametrize("subject", ["", " ", "a\nb", "x" * 257, None, 7, "\ud800"])

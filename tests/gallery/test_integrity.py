@@ -100,7 +100,7 @@ def test_an_old_row_is_stale_after_removal(gallery, edit):
 def test_rotation_revokes_a_whole_copy(gallery, folder, key_file, tmp_path):
     shutil.copytree(folder, tmp_path / "copy")
     shutil.copy(key_file, tmp_path / "old.key")
-    gallery.rotate_key()
+    gallery.rotate_key(revoke_copies=True)
     for path, key in [(tmp_path / "copy", key_file), (folder, tmp_path / "old.key")]:
         with pytest.raises(errors.WrongKeyError):
             Gallery.open(path, key)
@@ -150,7 +150,7 @@ def test_an_edited_threshold(gallery, edit, folder, key_file):
 
 
 def test_a_newer_format(edit, folder, key_file):
-    edit("UPDATE header SET format = 2; ALTER TABLE header DROP COLUMN tag; DROP TABLE ledger")
+    edit("UPDATE header SET format = 3; ALTER TABLE header DROP COLUMN tag; DROP TABLE ledger")
     with pytest.raises(errors.NewerFormatError, match="Upgrade"):
         Gallery.open(folder, key_file)
 

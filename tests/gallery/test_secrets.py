@@ -1,15 +1,18 @@
 """Subjects who hold a token or a passphrase of their own."""
 
+import io
 import json
 import stat
+from contextlib import closing
 
 import numpy as np
 import pytest
-from conftest import capture, veilface
+from conftest import capture, command
 
 from veilface import Gallery
 from veilface.errors import SecretError
 from veilface.fusion.code import join
+from veilface.gallery.stores.places import place_of
 from veilface.gallery.stores.surrogate.vault import Vault
 
 PASSPHRASE = "five quiet h\u00e9rons wade past"
@@ -47,7 +50,7 @@ def test_the_outer_layer_changes_without_the_secret(gallery, secret, key_file, t
 
 def test_the_gallery_and_its_key_no_longer_give_the_code(gallery, secret, folder, key_file, pack):
     gallery.enroll("s2", **capture(2), **secret)
-    with Vault(folder, key_file).reading() as ledger:
+    with Vault(place_of(folder), key_file).reading() as ledger:
         records = [ledger.records(subject)[0] for subject in ("s0", "s2")]
     codes = [
         join(pack.face_code(capture(n)["face"]), pack.iris_code(capture(n)["iris"])) for n in (0, 2)
@@ -65,6 +68,21 @@ def test_a_second_eye_needs_the_same_secret(gallery, secret):
         gallery.enroll("s2", **capture(2, 0, "right"), eye="right")
     gallery.enroll("s2", **capture(2, 0, "right"), eye="right", **secret)
     assert all(gallery.verify("s2", **capture(2, 1, side), **secret) for side in ("left", "right"))
+
+
+def test_a_lost_secret_is_replaced_by_enrolling_again(gallery, secret):
+    gallery.enroll("s2", **capture(2), eye="left", **secret)
+    gallery.enroll("s2", **capture(2), eye="left", replace=True)
+    assert gallery.verify("s2", **capture(2, 1))
+
+
+def test_a_guess_cannot_be_tested_without_the_key(gallery, folder, key_file, tmp_path):
+    gallery.enroll("s2", **capture(2), passphrase=PASSPHRASE)
+    gallery.export(tmp_path / "export")
+    with closing(Vault(place_of(folder), key_file)) as vault, vault.reading() as ledger:
+        _, salt, check = ledger.protector.lock_text(ledger.records("s2")[0]).split(":")
+    for file in (folder / "gallery.sqlite", tmp_path / "export" / "export.json"):
+        assert salt.encode() not in file.read_bytes() and check.encode() not in file.read_bytes()
 
 
 def test_wrong_and_weak_secrets(gallery, folder, tmp_path):
@@ -89,29 +107,15 @@ def test_wrong_and_weak_secrets(gallery, folder, tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "not a token"
 
 
-def test_on_the_command_line(gallery, folder, key_file, photos):
-    samples = [
-        "--face",
-        photos / "face-2-0.png",
-        "--iris",
-        photos / "iris-2-0.png",
-        "--key-file",
-        key_file,
-    ]
-    veilface("enroll", folder, "s2", *samples, "--passphrase", input=PASSPHRASE + "\n", check=True)
-    veilface(
-        "verify",
-        folder,
-        "s2",
-        *samples,
-        "--passphrase",
-        input=PASSPHRASE.replace("\u00e9", "e\u0301"),
-        check=True,
-    )
-    assert (
-        veilface(
-            "verify", folder, "s2", *samples, "--passphrase", input="something else"
-        ).returncode
-        == 2
-    )
-    assert json.loads(veilface("identify", folder, *samples, "--json").stdout)["not_searched"] == 1
+def test_on_the_command_line(gallery, folder, key_file, photos, monkeypatch):
+    samples = ["--face", photos / "face-2-0.png", "--iris", photos / "iris-2-0.png"]
+    samples += ["--key-file", key_file]
+
+    def status(verb, typed):
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        return command(verb, folder, "s2", *samples, "--passphrase").returncode
+
+    assert status("enroll", PASSPHRASE + "\n") == 0
+    assert status("verify", PASSPHRASE.replace("\u00e9", "e\u0301")) == 0
+    assert status("verify", "something else") == 2
+    assert json.loads(command("identify", folder, *samples, "--json").stdout)["not_searched"] == 1

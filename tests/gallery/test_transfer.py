@@ -46,8 +46,13 @@ def test_rotation_revokes_an_export(gallery, export, key_file, tmp_path):
     gallery.rotate_key()
     with pytest.raises(errors.StaleRecordError):
         gallery.import_records(export)
-    with pytest.raises(errors.WrongKeyError):
+    with pytest.raises(errors.WrongKeyError, match="--old-key"):
         Gallery.from_export(tmp_path / "copy", export, key_file)
+    with Gallery.from_export(tmp_path / "copy", export, key_file, old_key=True) as copy:
+        assert copy.verify("s0", **capture(0, 1))
+    gallery.rotate_key(revoke_copies=True)
+    with pytest.raises(errors.WrongKeyError):
+        Gallery.from_export(tmp_path / "other", export, key_file, old_key=True)
 
 
 def test_an_edited_export_builds_nothing(export, key_file, tmp_path):

@@ -1,4 +1,4 @@
-"""Commands that work on a gallery."""
+"""Commands that enrol, match and remove subjects."""
 
 import sys
 from dataclasses import asdict
@@ -8,30 +8,29 @@ from typing import Annotated
 import typer
 
 import veilface
+from veilface.cli import upkeep
+from veilface.cli.opening import open_gallery, open_logged
 from veilface.cli.options import (
     AsJson,
     FacesFolder,
     IrisesFolder,
     KeyFile,
-    Pack,
     Place,
     Ray,
     manifest_from,
     report,
 )
+from veilface.cli.service import forget_failures
 from veilface.errors import VeilfaceError
 from veilface.manifest import Manifest
 
 app = typer.Typer()
+app.add_typer(upkeep.app)
 
 Subject = Annotated[str, typer.Argument(help="The subject's id.")]
 FACE = typer.Option(help="A face photo. Repeat for more samples.")
 IRIS = typer.Option(help="An eye image. Repeat for more samples of the same eye.")
 Eye = Annotated[str | None, typer.Option(metavar="left|right", help="Which eye this is.")]
-Token = Annotated[
-    Path | None,
-    typer.Option(help="The subject's own token file. Enrolment makes it if it is missing."),
-]
 Passphrase = Annotated[
     bool, typer.Option("--passphrase", help="Ask for the subject's own passphrase.")
 ]
@@ -39,76 +38,45 @@ Passphrase = Annotated[
 
 def _ask_passphrase(wanted: bool, twice: bool = False) -> str | None:
     """Typed, or a line of standard input. Never an argument, which other users can see."""
-    if wanted and sys.stdin.isatty():
+    if not wanted:
+        return None
+    if sys.stdin.isatty():
         return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=twice, err=True))
-    return sys.stdin.readline() if wanted else None
+    return sys.stdin.readline()
 
 
-def _shown(place: str) -> str:
-    from veilface.gallery.stores.database import shown
-
-    return shown(place)
+def _scores(result: "veilface.Verification") -> str:
+    return f"score {result.score:.3f}, face {result.face_score:.3f}, iris {result.iris_score:.3f}"
 
 
-@app.command()
-def init(
-    place: Place,
-    encrypted: Annotated[
-        bool,
-        typer.Option("--encrypted", help="Store ciphertexts, which a keyless server can match."),
-    ] = False,
-    pack: Pack = None,
-    key_file: KeyFile = None,
-    as_json: AsJson = False,
-) -> None:
-    """Make a gallery and its key."""
-    with veilface.Gallery.create(place, key_file, pack=pack, encrypted=encrypted) as gallery:
-        report(
-            as_json,
-            {"gallery": _shown(place), "key_file": str(gallery.key_file)},
-            _created(place, gallery),
-        )
+def _quality(result: "veilface.Accepted | veilface.Verification | veilface.Identification") -> str:
+    return f"Quality: face {result.face_quality}, iris {result.iris_quality}."
 
 
-def _created(place: str, gallery: "veilface.Gallery") -> str:
-    return f"Created {_shown(place)}.\nIts key is {gallery.key_file}. Back the key up: without it nobody can be matched."
-
-
-@app.command()
-def encrypt(
-    place: Place,
-    target: Annotated[str, typer.Argument(metavar="NEW_GALLERY", help="A new folder.")],
-    key_file: KeyFile = None,
-    new_key_file: KeyFile = None,
-    as_json: AsJson = False,
-) -> None:
-    """Copy a gallery into a new encrypted one, with no new capture."""
-    with veilface.Gallery.open(place, key_file) as gallery:
-        left_out = gallery.encrypted_copy(target, new_key_file)
-    with veilface.Gallery.open(target, new_key_file) as copy:
-        lines = [
-            _created(target, copy),
-            *(f"Left out, since they hold a secret: {subject}" for subject in left_out),
-        ]
-        report(
-            as_json,
-            {"gallery": target, "key_file": str(copy.key_file), "left_out": left_out},
-            "\n".join(lines),
-        )
+def _explained(trait: str, verdict: "veilface.Verdict") -> list[str]:
+    use = "good enough to verify, not to enrol" if verdict.can_probe else "refused"
+    quality = verdict.quality
+    lines = [f"{trait}: quality {quality.score}, {'usable' if verdict.can_enroll else use}"]
+    if quality.advice:
+        lines.append(f"  {quality.advice}")
+    return lines + [f"  {part}: {score}" for part, score in quality.parts.items()]
 
 
 def _enroll_all(
-    gallery: "veilface.Gallery", manifest: Manifest, replace: bool, ray: str | None, as_json: bool
-) -> None:
+    place: str, key_file: Path | None, manifest: Manifest, replace: bool, ray: str | None
+) -> dict[str, list]:
     from veilface.gallery.bulk import enroll_all
     from veilface.plumbing.workers import Workers
 
-    result = enroll_all(gallery, manifest, replace, Workers(ray))
+    with open_logged(place, key_file, "enroll") as (gallery, entry):
+        result = enroll_all(gallery, manifest, replace, Workers(ray))
+        entry["enrolled"] = result.enrolled
+    forget_failures(place, result.enrolled)
+    for problem in result.dropped:
+        typer.echo(f"Sample dropped: {problem.subject!r}: {problem.message}", err=True)
     for problem in result.failed:
         typer.echo(f"Not enrolled: {problem.subject!r}: {problem.message}", err=True)
-    counts = f"{len(result.enrolled)} enrolled, {len(result.already_enrolled)} already enrolled"
-    report(as_json, asdict(result), f"{counts}, {len(result.failed)} failed.")
-    raise typer.Exit(2 if result.failed else 0)
+    return asdict(result)
 
 
 @app.command()
@@ -119,14 +87,17 @@ def enroll(
     iris: Annotated[list[Path] | None, IRIS] = None,
     eye: Eye = None,
     manifest: Annotated[
-        Path | None, typer.Option(help="Enrol everyone in a CSV of subject,trait,path.")
+        Path | None, typer.Option(help="Enrol everyone in a CSV or .xlsx of subject,trait,path.")
     ] = None,
     faces: FacesFolder = None,
     irises: IrisesFolder = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace subjects who are enrolled.")
     ] = False,
-    token: Token = None,
+    token: Annotated[
+        Path | None,
+        typer.Option(help="The subject's own token file. Enrolment makes it if it is missing."),
+    ] = None,
     passphrase: Passphrase = False,
     ray: Ray = None,
     key_file: KeyFile = None,
@@ -134,35 +105,30 @@ def enroll(
 ) -> None:
     """Enrol one subject, or everyone in a manifest."""
     is_bulk = manifest or faces or irises
-    with veilface.Gallery.open(place, key_file) as gallery:
-        if is_bulk and not (subject or face or iris or eye or token or passphrase):
-            _enroll_all(gallery, manifest_from(manifest, faces, irises), replace, ray, as_json)
-        elif subject and face and iris and not is_bulk:
-            typed = _ask_passphrase(passphrase, twice=True)
-            gallery.enroll(
-                subject,
-                face=face,
-                iris=iris,
-                eye=eye,
-                replace=replace,
-                token=token,
-                passphrase=typed,
-            )
-            kept = (
-                f" Verifying needs their {token or 'passphrase'}, and identify leaves them out."
-                if token or typed
-                else ""
-            )
-            report(as_json, {"enrolled": [subject]}, f"Enrolled {subject}.{kept}")
-        else:
-            raise VeilfaceError(
-                "Give SUBJECT with --face and --iris; or --manifest; or --faces with --irises. "
-                "--eye, --token and --passphrase go with SUBJECT."
-            )
+    if is_bulk and not (subject or face or iris or eye or token or passphrase):
+        lists = _enroll_all(place, key_file, manifest_from(manifest, faces, irises), replace, ray)
+        outcomes = ("enrolled", "already_enrolled", "failed")
+        counts = [f"{len(lists[outcome])} {outcome.replace('_', ' ')}" for outcome in outcomes]
+        report(as_json, lists, f"{', '.join(counts)}.")
+        raise typer.Exit(2 if lists["failed"] else 0)
+    if is_bulk or not (subject and face and iris):
+        raise VeilfaceError(
+            "Give SUBJECT with --face and --iris; or --manifest; or --faces with --irises. "
+            "--eye, --token and --passphrase go with SUBJECT."
+        )
 
-
-def _scores(result: "veilface.Verification") -> str:
-    return f"score {result.score:.3f}, face {result.face_score:.3f}, iris {result.iris_score:.3f}"
+    with open_logged(place, key_file, "enroll", subject) as (gallery, _):
+        typed = _ask_passphrase(passphrase, twice=True)
+        accepted = gallery.enroll(
+            subject, face=face, iris=iris, eye=eye, replace=replace, token=token, passphrase=typed
+        )
+    forget_failures(place, [subject])
+    lines = [f"Enrolled {subject}. {_quality(accepted)}"]
+    lines += [f"Sample dropped: {cause}" for cause in accepted.dropped]
+    if token or typed:
+        secret = token or "passphrase"
+        lines.append(f"Verifying needs their {secret}, and identify leaves them out.")
+    report(as_json, {"enrolled": [subject], **asdict(accepted)}, "\n".join(lines))
 
 
 @app.command()
@@ -178,16 +144,13 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check a claimed identity. Exits with 0 on a match, 1 on none, 2 on an error."""
-    with veilface.Gallery.open(place, key_file) as gallery:
+    with open_gallery(place, key_file) as gallery:
+        typed = _ask_passphrase(passphrase)
         result = gallery.verify(
-            subject,
-            face=face,
-            iris=iris,
-            eye=eye,
-            token=token,
-            passphrase=_ask_passphrase(passphrase),
+            subject, face=face, iris=iris, eye=eye, token=token, passphrase=typed
         )
-    report(as_json, asdict(result), f"{'Match' if result else 'No match'} ({_scores(result)})")
+    outcome = "Match" if result else "No match"
+    report(as_json, asdict(result), f"{outcome} ({_scores(result)})\n{_quality(result)}")
     raise typer.Exit(0 if result else 1)
 
 
@@ -200,16 +163,33 @@ def identify(
     as_json: AsJson = False,
 ) -> None:
     """Search everyone. Exits with 0 if someone is named, 1 if nobody is, 2 on an error."""
-    with veilface.Gallery.open(place, key_file) as gallery:
+    with open_gallery(place, key_file) as gallery:
         result = gallery.identify(face=face, iris=iris)
-    lines = [f"  {candidate.subject}: {_scores(candidate)}" for candidate in result.candidates]
+    lines = [f"Identified {result.subject}" if result else "Nobody matches"]
+    lines += [f"  {candidate.subject}: {_scores(candidate)}" for candidate in result.candidates]
     if result.not_searched:
         lines.append(f"Not searched, since they hold a secret of their own: {result.not_searched}")
-    report(
-        as_json,
-        asdict(result),
-        "\n".join([f"Identified {result.subject}" if result else "Nobody matches", *lines]),
-    )
+    lines.append(_quality(result))
+    report(as_json, asdict(result), "\n".join(lines))
+    raise typer.Exit(0 if result else 1)
+
+
+@app.command()
+def assess(
+    place: Place,
+    face: Annotated[Path | None, typer.Option(help="A face photo.")] = None,
+    iris: Annotated[Path | None, typer.Option(help="An eye image.")] = None,
+    key_file: KeyFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give each image's quality, and store nothing. Exits with 1 if enrolment would refuse one."""
+    with open_gallery(place, key_file) as gallery:
+        result = gallery.assess(face=face, iris=iris)
+    lines = []
+    for trait, verdict in vars(result).items():
+        if verdict:
+            lines += _explained(trait, verdict)
+    report(as_json, asdict(result), "\n".join(lines))
     raise typer.Exit(0 if result else 1)
 
 
@@ -223,7 +203,7 @@ def list_subjects(
     as_json: AsJson = False,
 ) -> None:
     """List the subjects."""
-    with veilface.Gallery.open(place, key_file) as gallery:
+    with open_gallery(place, key_file) as gallery:
         subjects = gallery.subjects(with_secret=with_secret)
     report(as_json, {"subjects": subjects}, "\n".join(subjects))
 
@@ -233,7 +213,7 @@ def renew(
     place: Place, subject: Subject, key_file: KeyFile = None, as_json: AsJson = False
 ) -> None:
     """Draw a new surrogate, with no new capture. The old one stops working."""
-    with veilface.Gallery.open(place, key_file) as gallery:
+    with open_logged(place, key_file, "renew", subject) as (gallery, _):
         gallery.renew(subject)
     report(as_json, {"renewed": subject}, f"Renewed {subject}.")
 
@@ -243,46 +223,7 @@ def remove(
     place: Place, subject: Subject, key_file: KeyFile = None, as_json: AsJson = False
 ) -> None:
     """Erase a subject."""
-    with veilface.Gallery.open(place, key_file) as gallery:
+    with open_logged(place, key_file, "remove", subject) as (gallery, _):
         gallery.remove(subject)
+    forget_failures(place, [subject])
     report(as_json, {"removed": subject}, f"Removed {subject}.")
-
-
-@app.command()
-def export(
-    place: Place,
-    target: Annotated[Path, typer.Argument(metavar="EXPORT", help="A new folder.")],
-    key_file: KeyFile = None,
-    as_json: AsJson = False,
-) -> None:
-    """Write the surrogates and the model pack to a folder."""
-    with veilface.Gallery.open(place, key_file) as gallery:
-        gallery.export(target)
-    report(as_json, {"export": str(target)}, f"Exported to {target}. Importing it needs the key.")
-
-
-@app.command("import")
-def import_export(
-    place: Place,
-    source: Annotated[Path, typer.Argument(metavar="EXPORT", help="A folder that export wrote.")],
-    key_file: KeyFile = None,
-    as_json: AsJson = False,
-) -> None:
-    """Rebuild a gallery from an export, or take an export back into its gallery."""
-    from veilface.gallery.stores.places import is_vacant
-
-    if not is_vacant(place):
-        with veilface.Gallery.open(place, key_file) as gallery:
-            gallery.import_records(source)
-    else:
-        veilface.Gallery.from_export(place, source, key_file).close()
-    report(as_json, {"gallery": _shown(place)}, f"Imported {source} into {_shown(place)}.")
-
-
-@app.command()
-def rotate_key(place: Place, key_file: KeyFile = None, as_json: AsJson = False) -> None:
-    """Protect every reference again under a new key, which revokes all earlier copies."""
-    with veilface.Gallery.open(place, key_file) as gallery:
-        gallery.rotate_key()
-        text = f"Rotated. Back up {gallery.key_file} and the gallery again: the new key opens no earlier copy."
-        report(as_json, {"key_file": str(gallery.key_file)}, text)

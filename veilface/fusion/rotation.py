@@ -1,6 +1,7 @@
 """A uniformly random (Haar) rotation from a seed. Every step is fixed by the gallery format."""
 
 import threading
+from collections.abc import Sequence
 
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
@@ -29,3 +30,15 @@ def rotation(seed: bytes, size: int = 100) -> np.ndarray:  # Going: the default 
     with _BLAS_LOCK, _BLAS.limit(limits=1):
         q, r = np.linalg.qr(normal)
     return (q * np.sign(np.diag(r))).astype(np.float32)
+
+
+def rotated(seeds: Sequence[bytes], codes: np.ndarray) -> np.ndarray:
+    """Each code under its seed's `rotation`. As Q = A R^-1, the matrix need not be formed."""
+    size = codes.shape[1]
+    normal = np.stack([_normal_numbers(seed, size * size) for seed in seeds])
+    normal = normal.reshape(-1, size, size)
+    with _BLAS_LOCK, _BLAS.limit(limits=1):
+        r = np.linalg.qr(normal, mode="r")
+        signed = np.sign(np.diagonal(r, axis1=1, axis2=2)) * codes
+        turned = normal @ np.linalg.solve(r, signed[..., None])
+    return turned[..., 0].astype(np.float32)

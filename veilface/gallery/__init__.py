@@ -2,5 +2,16 @@
 
 from veilface.gallery.facade import Gallery
 from veilface.gallery.results import Candidate, Identification, Verification
+from veilface.packs.samples import Accepted, Assessment, Verdict
+from veilface.plumbing.quality import Quality
 
-__all__ = ["Candidate", "Gallery", "Identification", "Verification"]
+__all__ = [
+    "Accepted",
+    "Assessment",
+    "Candidate",
+    "Gallery",
+    "Identification",
+    "Quality",
+    "Verdict",
+    "Verification",
+]

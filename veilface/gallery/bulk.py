@@ -7,10 +7,10 @@ from veilface.errors import GalleryError, SubjectExistsError, UnknownSubjectErro
 from veilface.gallery.facade import Gallery
 from veilface.gallery.inputs import UNSPECIFIED, eyes_to_try, subject_id
 from veilface.gallery.results import decide
-from veilface.gallery.stores.store import Codes, Enrolment, Store
+from veilface.gallery.stores.store import Codes, Enrolment, Store, probe_from
 from veilface.manifest import Manifest, Person, Problem, people
 from veilface.packs.pack import ModelPack
-from veilface.packs.samples import reference_of
+from veilface.packs.samples import Reference, reference_of
 from veilface.plumbing.workers import LOCAL, Workers
 
 BATCH = 64  # subjects in one commit
@@ -18,41 +18,55 @@ BATCH = 64  # subjects in one commit
 
 @dataclass
 class BulkResult:
+    """What became of each subject of a manifest.
+
+    Attributes:
+        enrolled: Those who were stored.
+        already_enrolled: Those whom an earlier run stored, and whose samples match.
+        failed: Those who were not stored, each with the cause.
+        dropped: Samples that were too poor to use, of subjects who had better ones.
+    """
+
     enrolled: list[str] = field(default_factory=list)
     already_enrolled: list[str] = field(default_factory=list)
     failed: list[Problem] = field(default_factory=list)
+    dropped: list[Problem] = field(default_factory=list)
 
 
-def _codes(pack: ModelPack, person: Person) -> Codes | str:
-    """The codes, or the reason why there are none."""
+def _reference(pack: ModelPack, person: Person) -> Reference | str:
+    """The reference, or the reason why there is none."""
     if not person.faces or not person.irises:
         return f"no {'iris' if person.faces else 'face'} sample is listed"
     if None in person.irises and len(person.irises) > 1:
         return "some iris samples say left or right and others do not"
+    irises = {eye or UNSPECIFIED: paths for eye, paths in person.irises.items()}
     try:
-        irises = {eye or UNSPECIFIED: paths for eye, paths in person.irises.items()}
-        return reference_of(pack, person.faces, irises).codes
+        return reference_of(pack, person.faces, irises)
     except VeilfaceError as error:
         return str(error)
 
 
 def _still_to_enroll(store: Store, subject: str, codes: Codes) -> Codes:
-    """Leaves out what an earlier run enrolled. Someone else under the same id is an error, not a row to skip."""
+    """Leaves out what an earlier run enrolled. Someone else under the same id is an error."""
     missing = {}
     for eye, code in codes.items():
+        probe = probe_from(store.pack, code)
         try:
-            scores = store.scores(subject, code)
-            tried = [
-                scores[side]
-                for side in eyes_to_try(subject, scores, None if eye == UNSPECIFIED else eye)
-            ]
+            found = store.scores(subject, probe)
+            sides = eyes_to_try(subject, found.scores, None if eye == UNSPECIFIED else eye)
         except UnknownSubjectError:
             missing[eye] = code
             continue
-        if not decide(store.pack.rule, tried):
+        rule = found.judge.rule_for(probe)
+        result = decide(probe, rule, [found.scores[side] for side in sides])
+        if result:
+            continue
+        may_be_other_eye = eye != UNSPECIFIED and list(found.scores) == [UNSPECIFIED]
+        if not (may_be_other_eye and result.face_score >= rule.face_threshold()):
             raise SubjectExistsError(
                 f"{subject!r} is already enrolled, and these samples do not match. See --replace."
             )
+        missing[eye] = code
     return missing
 
 
@@ -73,23 +87,33 @@ def _commit(store: Store, batch: list[Enrolment], result: BulkResult) -> None:
 def enroll_all(
     gallery: Gallery, manifest: Manifest, replace: bool = False, workers: Workers = LOCAL
 ) -> BulkResult:
-    """A subject with a bad row is left out whole, so that a second run enrols them with every sample."""
-    store, result, batch = gallery._store, BulkResult(failed=list(manifest.problems)), []
+    """A subject with a bad row is left out whole, so that a second run has all their samples."""
+    gallery.erase_left_out()
+    store = gallery.store
+    result = BulkResult(failed=list(manifest.problems))
     incomplete = {problem.subject for problem in manifest.problems}
     listed = people(sample for sample in manifest.samples if sample.subject not in incomplete)
-    found = workers.map(partial(_codes, store.pack), list(listed.values()), "Enrolling")
-    for subject, codes in zip(listed, found, strict=True):
+    found = workers.map(partial(_reference, store.pack), list(listed.values()), "Enrolling")
+    batch = []
+    for name, reference in zip(listed, found, strict=True):
+        if isinstance(reference, str):
+            result.failed.append(Problem(name, reference))
+            continue
         try:
-            if isinstance(codes, str):
-                raise VeilfaceError(codes)
-            if codes := codes if replace else _still_to_enroll(store, subject_id(subject), codes):
-                batch.append(Enrolment(subject_id(subject), codes, replace))
-            else:
-                result.already_enrolled.append(subject)
+            subject = subject_id(name)
+            codes = reference.codes
+            if not replace:
+                codes = _still_to_enroll(store, subject, codes)
         except GalleryError:
             raise
         except VeilfaceError as error:
-            result.failed.append(Problem(subject, str(error)))
+            result.failed.append(Problem(name, str(error)))
+            continue
+        if codes:
+            batch.append(Enrolment(subject, codes, replace))
+            result.dropped += [Problem(name, cause) for cause in reference.accepted.dropped]
+        else:
+            result.already_enrolled.append(name)
         if len(batch) == BATCH:
             _commit(store, batch, result)
             batch = []

@@ -1,40 +1,53 @@
 """The Gallery class."""
 
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
-import numpy as np
-
-from veilface.errors import SecretError, VeilfaceError
+from veilface.errors import SecretError, UnknownSubjectError, VeilfaceError
+from veilface.gallery.erasure import Erasure
 from veilface.gallery.inputs import Location, by_eye, eyes_to_try, subject_id
 from veilface.gallery.keys.subject_secrets import TokenSource, create_token_file, secret_from
-from veilface.gallery.results import Candidate, Identification, Verification, decide
-from veilface.gallery.stores import places
-from veilface.gallery.stores.store import Enrolment, Store
-from veilface.gallery.stores.surrogate import transfer, vault
+from veilface.gallery.results import Candidate, Identification, Verification, decide, name_among
+from veilface.gallery.stores import factory
+from veilface.gallery.stores.places import place_of
+from veilface.gallery.stores.store import Compared, Enrolment, Shortlist
+from veilface.gallery.stores.surrogate import exports, imports
 from veilface.gallery.stores.surrogate.store import SurrogateStore
+from veilface.packs import samples
 from veilface.packs.pack import DEFAULT_PACK, ModelPack
-from veilface.packs.samples import Samples, probe_of, reference_of
+from veilface.packs.samples import Accepted, Assessment, Probe, Samples, probe_of, reference_of
+from veilface.plumbing.images import ImageSource
 from veilface.plumbing.workers import side_by_side
+
+Found = TypeVar("Found", Compared, Shortlist)
 
 CANDIDATES = 5
 
 
 class Gallery:
-    """People enrolled by face and iris. Threads and processes can share one."""
+    """People enrolled by face and iris. Make one with `create`, `open` or `from_export`.
+
+    Threads can share one, also across a fork, and any number of processes can open the same
+    gallery. A change is on disk when its call returns. Every call can raise `GalleryError` if the
+    gallery cannot be read or written, and `IntegrityError` if what it reads fails its check.
+
+    Attributes:
+        store: What keeps the references. It is for veilface's own modules, and may change.
+    """
 
     def __init__(
         self, path: Location, key_file: Location | None = None, access_token: str | None = None
     ) -> None:
-        self._store: Store
-        if places.is_encrypted(path):
-            from veilface.gallery.stores.encrypted.client import EncryptedStore
-            from veilface.gallery.stores.encrypted.transport import connect
-
-            self._store = EncryptedStore(connect(path, access_token), key_file)
-        else:
-            self._store = SurrogateStore(vault.Vault(path, key_file))
+        self._place = place_of(path)
+        self._not_imported: list[str] = []
+        self.store = factory.open_store(self._place, key_file, access_token)
+        try:
+            self._erasure = Erasure(self.store)
+        except BaseException:
+            self.close()
+            raise
 
     @classmethod
     def create(
@@ -45,30 +58,65 @@ class Gallery:
         pack: Location | None = None,
         encrypted: bool = False,
     ) -> Self:
-        """Make a gallery and its key. The key goes to the user's config folder unless `key_file` is given."""
-        models = ModelPack(Path(pack or DEFAULT_PACK))
-        if encrypted:
-            from veilface.gallery.stores.encrypted.creation import create
+        """Make a gallery and its key, and open it.
 
-            create(path, key_file, models)
-        else:
-            vault.create(path, key_file, models)
+        Args:
+            path: A new or empty folder, or the URL of a PostgreSQL database.
+            key_file: Where to write the key. By default it goes to the user's config folder.
+            pack: A model pack's folder, in place of the built-in one.
+            encrypted: Whether to store ciphertexts, which a server with no key can match.
+
+        Raises:
+            GalleryError: There is something at `path` already.
+            KeyFileError: The key file exists, or would lie inside the gallery.
+        """
+        create = factory.create_encrypted_store if encrypted else factory.create_surrogate_store
+        create(place_of(path), key_file, ModelPack(Path(pack or DEFAULT_PACK)))
         return cls(path, key_file)
 
     @classmethod
     def open(
         cls, path: Location, key_file: Location | None = None, *, access_token: str | None = None
     ) -> Self:
-        """`path` is a folder, a PostgreSQL URL, or the URL of an encrypted gallery's server."""
+        """Open a gallery. One of an earlier release is migrated, if it can be written.
+
+        Args:
+            path: A folder, a PostgreSQL URL, or the URL of an encrypted gallery's server.
+            key_file: The key. By default it is looked for in the user's config folder.
+            access_token: For a server. By default it is `VEILFACE_ACCESS_TOKEN`.
+
+        Raises:
+            KeyFileError: The key is missing, or is not this gallery's.
+            NewerFormatError: The gallery comes from a later release.
+        """
         return cls(path, key_file, access_token)
 
     @classmethod
     def from_export(
-        cls, path: Location, export: Location, key_file: Location | None = None
+        cls,
+        path: Location,
+        export: Location,
+        key_file: Location | None = None,
+        *,
+        restore_removed: bool = False,
+        old_key: bool = False,
     ) -> Self:
-        """Rebuild a gallery at `path` from an export and the key that it was made under."""
-        transfer.rebuild(path, Path(export), key_file)
-        return cls(path, key_file)
+        """Rebuild a gallery from an export, and open it. `left_out` names whom it passed over.
+
+        Args:
+            path: As for `create`, or a gallery that never held anybody.
+            export: A folder that `export` wrote.
+            key_file: The key that the export was made under.
+            restore_removed: Whether to take back subjects who were removed after the export.
+            old_key: Whether to take an export from before its gallery's key was rotated.
+
+        Raises:
+            WrongKeyError: The key is another's, or the export has been revoked.
+        """
+        left_out = imports.rebuild(place_of(path), Path(export), key_file, restore_removed, old_key)
+        gallery = cls(path, key_file)
+        gallery._not_imported = left_out
+        return gallery
 
     def __enter__(self) -> Self:
         return self
@@ -77,11 +125,18 @@ class Gallery:
         self.close()
 
     def close(self) -> None:
-        self._store.close()
+        """Release the gallery's connections. Leaving a `with` block does this."""
+        self.store.close()
 
     @property
     def key_file(self) -> Path:
-        return self._store.keyring.path
+        """The file that holds the key."""
+        return self.store.keyring.path
+
+    @property
+    def left_out(self) -> list[str]:
+        """Of a gallery restored from a backup: who was in it, and has been removed since."""
+        return sorted({*self._erasure.left_out(), *self._not_imported})
 
     def enroll(
         self,
@@ -93,25 +148,36 @@ class Gallery:
         replace: bool = False,
         token: TokenSource | None = None,
         passphrase: str | None = None,
-    ) -> None:
-        """Store a subject. `iris` is one eye's samples, or `{"left": ..., "right": ...}`.
+    ) -> Accepted:
+        """Store a subject.
 
-        Naming an eye leaves the subject's other eye enrolled, and the face must then match the one stored.
-        With a token file (made if it is missing) or a passphrase, the subject needs that to be verified.
+        Args:
+            subject: Their id.
+            face: An image, or a list of them.
+            iris: One eye's image or images, or `{"left": ..., "right": ...}`.
+            eye: "left" or "right". Naming it keeps the subject's other eye, and the face must then
+                match the stored one.
+            replace: Whether to replace what is stored for the subject, or for that eye.
+            token: A file, made if it is missing, or its bytes. `verify` then needs it.
+            passphrase: In place of a token.
+
+        Returns:
+            The samples' quality, and which of them were too poor to use.
+
+        Raises:
+            CaptureError: An image cannot be used.
+            SubjectExistsError: The id, or one that looks like it, is enrolled, or this would drop
+                an eye that was not named.
+            SecretError: The token or passphrase cannot be used.
         """
-        subject, codes = (
-            subject_id(subject),
-            reference_of(self._store.pack, face, by_eye(iris, eye), side_by_side).codes,
-        )
+        subject = subject_id(subject)
+        reference = reference_of(self.store.pack, face, by_eye(iris, eye), side_by_side)
         if token is not None and not isinstance(token, bytes):
-            if places.holds(self._surrogates("subjects' secrets").vault.location, Path(token)):
-                raise SecretError(
-                    "A token file must be outside the gallery: it is the subject's to keep."
-                )
-            create_token_file(Path(token))
-        self._store.enroll(
-            [Enrolment(subject, codes, replace, secret_from(token, passphrase, is_new=True))]
-        )
+            self._create_token_file(Path(token))
+        secret = secret_from(token, passphrase, is_new=True)
+        self._erasure.settle()
+        self.store.enroll([Enrolment(subject, reference.codes, replace, secret)])
+        return reference.accepted
 
     def verify(
         self,
@@ -123,79 +189,236 @@ class Gallery:
         token: TokenSource | None = None,
         passphrase: str | None = None,
     ) -> Verification:
-        """Compare a probe with the subject's stored reference: that of `eye`, or else of each eye."""
+        """Check a claimed identity.
+
+        Args:
+            subject: The id that is claimed.
+            face: An image, or a list of them.
+            iris: One eye's image or images.
+            eye: "left" or "right". Without it, each enrolled eye is tried.
+            token: The subject's own, if they were enrolled with one.
+            passphrase: Likewise.
+
+        Returns:
+            The decision and its scores. It is true only on a match.
+
+        Raises:
+            CaptureError: An image cannot be used.
+            UnknownSubjectError: The subject, or that eye, is not enrolled.
+            SecretError: Their token or passphrase is missing or wrong.
+        """
         subject = subject_id(subject)
-        scores = self._store.scores(
-            subject, self._probe(face, iris), secret_from(token, passphrase)
-        )
-        return decide(
-            self._store.pack.rule, [scores[side] for side in eyes_to_try(subject, scores, eye)]
-        )
+        secret = secret_from(token, passphrase)
+        probe, found = self._match(face, iris, lambda one: self.store.scores(subject, one, secret))
+        if subject in self._erasure.left_out(found.history):
+            raise UnknownSubjectError(subject)
+        tried = [found.scores[side] for side in eyes_to_try(subject, found.scores, eye)]
+        return decide(probe, found.judge.rule_for(probe), tried)
 
     def identify(self, *, face: Samples, iris: Samples) -> Identification:
-        """Search everyone who holds no secret. The larger the gallery, the higher the score needed to be named."""
-        found, rule = self._store.search(self._probe(face, iris), CANDIDATES), self._store.pack.rule
-        results = {
-            subject: decide(rule, scores, found.searched)
-            for subject, scores in found.scores.items()
-        }
-        return Identification.among(
-            [Candidate(**vars(r), subject=s) for s, r in results.items()], found.not_searched
-        )
+        """Search everyone who holds no secret. A larger gallery needs a higher score to name one.
+
+        Args:
+            face: An image, or a list of them.
+            iris: One eye's image or images.
+
+        Returns:
+            Who matches, if anyone, and the best candidates. It is true only if someone is named.
+
+        Raises:
+            CaptureError: An image cannot be used.
+        """
+        probe, found = self._match(face, iris, self._search)
+        rule = found.judge.rule_for(probe)
+        candidates = []
+        for subject, by_side in found.scores.items():
+            result = decide(probe, rule, by_side, found.searched)
+            candidates.append(Candidate(**vars(result), subject=subject))
+        return name_among(probe, candidates, found.not_searched)
+
+    def assess(
+        self, *, face: ImageSource | None = None, iris: ImageSource | None = None
+    ) -> Assessment:
+        """Judge a face image, an eye image or both, without storing or matching them.
+
+        Returns:
+            Each one's quality, and whether `enroll` and `verify` would take it. It is true only if
+            enrolment would take them all. An image that cannot be used raises nothing.
+        """
+        return samples.assess(self.store.pack, face, iris)
 
     def subjects(self, *, with_secret: bool | None = None) -> list[str]:
-        """Everyone, or only those with (True) or without (False) a secret of their own."""
+        """The ids, sorted: all, or those with (True) or without (False) a secret of their own."""
+        left_out = self._erasure.left_out()
         return sorted(
-            name
-            for name, has_secret in self._store.subjects().items()
-            if with_secret in (None, has_secret)
+            subject
+            for subject, has_secret in self.store.subjects().items()
+            if with_secret in (None, has_secret) and subject not in left_out
         )
 
     def remove(self, subject: str) -> None:
-        """Erase the subject's references."""
-        self._store.remove(subject_id(subject))
+        """Erase a subject. Restoring an earlier backup does not bring them back.
 
-    def rotate_key(self) -> None:
-        """Protect every reference again under a new key. The key file then opens no earlier copy or export."""
-        self._store.rotate_key()
+        Raises:
+            UnknownSubjectError: They are not enrolled.
+        """
+        self._erasure.remove(subject_id(subject))
+
+    def erase_left_out(self) -> list[str]:
+        """Erase those whom a restored folder or database leaves out, as its first change would.
+
+        Returns:
+            Their ids.
+        """
+        return sorted(self._erasure.settle())
+
+    def restore_removed(self) -> list[str]:
+        """Take back those whom a restored folder or database leaves out, before its first change.
+
+        Returns:
+            Their ids.
+        """
+        return sorted(self._erasure.settle(restore=True))
+
+    def rotate_key(self, *, revoke_copies: bool = False) -> None:
+        """Protect every reference again under a new key, while verify and identify go on.
+
+        This gallery then refuses its earlier exports, and an earlier copy put in its place. The key
+        file keeps the old key for copies elsewhere, which share that file and may be in use.
+
+        Args:
+            revoke_copies: Whether to destroy every other key in the file. No earlier copy or export
+                can then be read with it, and neither can a gallery that was restored from one.
+
+        Raises:
+            KeyFileError: The key file cannot be written.
+        """
+        self._erasure.settle()
+        self.store.rotate_key(revoke_copies)
+
+    def upgrade(self, pack: Location | None = None) -> None:
+        """Move to other thresholds, centring or generator, with no new capture.
+
+        Other processes follow at their next call. The gallery learns from its people again.
+
+        Args:
+            pack: A model pack's folder. By default, this release's best for the gallery's codes.
+
+        Raises:
+            ModelPackError: The pack makes other codes than the gallery's, or is damaged.
+        """
+        old = self.store.pack
+        new = old.latest() if pack is None else ModelPack(Path(pack))
+        new.check_can_replace(old)
+        self._erasure.settle()
+        self.store.upgrade(new)
 
     def surrogate(self, subject: str, *, eye: str | None = None) -> bytes:
-        """The stored picture, as PNG. With two eyes enrolled and none named, the left one's."""
-        return self._surrogates().picture(subject_id(subject), eye)
+        """The stored picture, as PNG. With two eyes enrolled and none named, the left one's.
+
+        Raises:
+            UnknownSubjectError: The subject, or that eye, is not enrolled.
+        """
+        return self._surrogates().picture(self._present(subject), eye)
 
     def probe_surrogate(
         self, subject: str, *, face: Samples, iris: Samples, eye: str | None = None
     ) -> bytes:
         """The probe, drawn under the rotation of `surrogate(subject, eye=eye)`, as PNG.
 
-        For studies with other face matchers. About 100 of these, with their inputs, give the rotation away.
+        It is for studies with other face matchers. About 100 of these, with their inputs, give the
+        rotation away.
+
+        Raises:
+            SecretError: The subject holds a secret of their own.
         """
-        return self._surrogates().draw_probe(subject_id(subject), eye, self._probe(face, iris))
+        store = self._surrogates()
+        probe = probe_of(store.pack, face, iris, side_by_side)
+        return store.draw_probe(self._present(subject), eye, probe)
 
     def renew(self, subject: str) -> None:
-        """Draw new surrogates for the subject, with no new capture. The old ones stop working."""
-        self._surrogates().renew(subject_id(subject))
+        """Draw new surrogates for a subject, with no new capture. The old ones stop working.
+
+        Raises:
+            UnknownSubjectError: They are not enrolled.
+        """
+        store = self._surrogates()
+        self._erasure.settle()
+        store.renew(subject_id(subject))
 
     def export(self, folder: Location) -> None:
-        """Write the surrogates and the model pack to a new folder. The key is not included."""
-        transfer.export(self._surrogates().vault, Path(folder))
+        """Write the surrogates and the model pack to a new or empty folder, without the key."""
+        exports.write(self._surrogates().vault, Path(folder), self._erasure.left_out())
 
-    def import_records(self, export: Location) -> None:
-        """Take in an export of this gallery. Stale subjects are left as they are, and named in an error."""
-        transfer.import_into(self._surrogates().vault, Path(export))
+    def import_records(self, export: Location, *, restore_removed: bool = False) -> None:
+        """Take in an export of this gallery, or of a copy of it.
+
+        Args:
+            export: A folder that `export` wrote.
+            restore_removed: Whether to take back subjects who have been removed.
+
+        Raises:
+            StaleRecordError: Some subjects were since redrawn, replaced or removed. They are left
+                as they are, and the others are imported.
+        """
+        vault = self._surrogates().vault
+        self._erasure.settle()
+        imports.import_into(vault, Path(export), restore_removed)
 
     def encrypted_copy(self, path: Location, key_file: Location | None = None) -> list[str]:
-        """Make an encrypted gallery of the same people. Returns those left out, since they hold secrets."""
-        from veilface.gallery.stores.encrypted.creation import create
+        """Make an encrypted gallery of the same people, with a key of its own.
 
-        left_out: list[str] = []
-        create(path, key_file, self._store.pack, self._surrogates().enrolments(left_out))
-        return sorted(left_out)
+        Args:
+            path: A new or empty folder.
+            key_file: Where to write its key. By default it goes to the user's config folder.
 
-    def _probe(self, face: Samples, iris: Samples) -> np.ndarray:
-        return probe_of(self._store.pack, face, iris, side_by_side).code
+        Returns:
+            The subjects who were not copied, since they hold a secret.
+        """
+        left_out = self._erasure.left_out()
+        with_secret: list[str] = []
+        everyone = self._surrogates().enrolments(with_secret)
+        people = (enrolment for enrolment in everyone if enrolment.subject not in left_out)
+        factory.create_encrypted_store(place_of(path), key_file, self.store.pack, people)
+        return sorted(set(with_secret) - left_out)
+
+    def _match(
+        self, face: Samples, iris: Samples, score: Callable[[Probe], Found]
+    ) -> tuple[Probe, Found]:
+        """Again, if another process has upgraded the pack: a probe is centred for one pack."""
+        while True:
+            pack = self.store.pack
+            probe = probe_of(pack, face, iris, side_by_side)
+            found = score(probe)
+            if found.judge.pack.digest == pack.digest:
+                return probe, found
+
+    def _search(self, probe: Probe) -> Shortlist:
+        """Wider and wider, while subjects who are left out take the candidates' places."""
+        count = CANDIDATES
+        while True:
+            found = self.store.search(probe, count)
+            left_out = self._erasure.left_out(found.history)
+            present = [item for item in found.scores.items() if item[0] not in left_out]
+            if len(present) >= CANDIDATES or len(found.scores) < count:
+                return dataclasses.replace(found, scores=dict(present[:CANDIDATES]))
+            count *= 2
+
+    def _present(self, subject: str) -> str:
+        subject = subject_id(subject)
+        if subject in self._erasure.left_out():
+            raise UnknownSubjectError(subject)
+        return subject
+
+    def _create_token_file(self, path: Path) -> None:
+        self._surrogates("subjects' secrets")
+        if self._place.holds(path):
+            raise SecretError(
+                "A token file must be outside the gallery: it is the subject's to keep."
+            )
+        create_token_file(path)
 
     def _surrogates(self, needed: str = "surrogates") -> SurrogateStore:
-        if not isinstance(self._store, SurrogateStore):
+        if not isinstance(self.store, SurrogateStore):
             raise VeilfaceError(f"An encrypted gallery has no {needed}, which this needs.")
-        return self._store
+        return self.store

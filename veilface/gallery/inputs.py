@@ -15,10 +15,10 @@ LONGEST_SUBJECT = 256
 
 
 def subject_id(subject: str) -> str:
+    """The id as it is stored. A new one must also pass `lookalikes.check_new`."""
     name = normal_id(subject) if isinstance(subject, str) else ""
-    if not 0 < len(name) <= LONGEST_SUBJECT or any(
-        unicodedata.category(c) in ("Cc", "Cs") for c in name
-    ):
+    has_control_codes = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
+    if not 0 < len(name) <= LONGEST_SUBJECT or has_control_codes:
         raise VeilfaceError(
             f"A subject id is text of 1 to {LONGEST_SUBJECT} characters, with no control codes."
         )
@@ -26,7 +26,8 @@ def subject_id(subject: str) -> str:
 
 
 def eye_name(eye: str) -> str:
-    if (name := str(eye).strip().lower()) not in ("left", "right"):
+    name = str(eye).strip().lower()
+    if name not in ("left", "right"):
         raise VeilfaceError(f"An eye is 'left' or 'right', not {eye!r}.")
     return name
 
@@ -42,10 +43,10 @@ def by_eye(iris: Samples | Mapping[str, Samples], eye: str | None) -> dict[str, 
 
 
 def eyes_to_try(subject: str, enrolled: Collection[str], eye: str | None) -> list[str]:
-    if not (
-        eyes := sorted(
-            side for side in enrolled if eye is None or side in (eye_name(eye), UNSPECIFIED)
-        )
-    ):
-        raise UnknownSubjectError(subject, eye and eye_name(eye))
-    return eyes
+    """Every enrolled eye, or the named one. An eye of unknown side stands in for a missing one."""
+    if eye is None:
+        return sorted(enrolled)
+    for side in (eye_name(eye), UNSPECIFIED):
+        if side in enrolled:
+            return [side]
+    raise UnknownSubjectError(subject, eye_name(eye))

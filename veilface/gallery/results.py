@@ -1,21 +1,35 @@
 """What verify and identify return."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from veilface.fusion.decision import DecisionRule, Scores, ranking
+from veilface.packs.samples import Probe
 
 
 @dataclass(frozen=True)
 class Verification:
-    """True only on a match. Scores are cosines: higher means more alike."""
+    """The result of comparing a probe with one subject. It is true only on a match.
+
+    Scores are cosines from -1 to 1, and higher means more alike. Act on `match`: a high `score`
+    alone can be the right face with a stranger's iris.
+
+    Attributes:
+        match: Whether the face, the iris and the two together each passed their test.
+        score: The mean of the two traits' scores.
+        face_score: The face's score.
+        iris_score: The iris's score, against the enrolled eye that did best.
+        face_quality: Of the probe's face, from 0 to 100.
+        iris_quality: Of the probe's iris, from 0 to 100.
+    """
 
     match: bool
     score: float
     face_score: float
     iris_score: float
+    face_quality: int
+    iris_quality: int
 
     def __bool__(self) -> bool:
         return self.match
@@ -23,33 +37,59 @@ class Verification:
 
 @dataclass(frozen=True)
 class Candidate(Verification):
+    """One subject whom a search found likely. Its `match` allows for the size of the gallery.
+
+    Attributes:
+        subject: Their id.
+    """
+
     subject: str
 
 
 @dataclass(frozen=True)
 class Identification:
-    """True only if someone was named. Candidates come best first, whether or not they match."""
+    """The result of a search. It is true only if someone was named.
+
+    Attributes:
+        subject: The best candidate who matches, or None.
+        candidates: Up to five, best first, whether or not they match.
+        not_searched: How many subjects were left out because they hold a secret of their own.
+        face_quality: Of the probe's face, from 0 to 100.
+        iris_quality: Of the probe's iris, from 0 to 100.
+    """
 
     subject: str | None
     candidates: tuple[Candidate, ...]
-    not_searched: int  # subjects who hold a secret of their own
+    not_searched: int
+    face_quality: int
+    iris_quality: int
 
     def __bool__(self) -> bool:
         return self.subject is not None
 
-    @classmethod
-    def among(cls, candidates: list[Candidate], not_searched: int) -> Self:
-        ranked = sorted(
-            candidates, key=lambda candidate: (candidate.match, candidate.score), reverse=True
-        )
-        return cls(next((c.subject for c in ranked if c.match), None), tuple(ranked), not_searched)
 
-
-def decide(rule: DecisionRule, by_eye: list[Scores], searched: int = 1) -> Verification:
+def decide(
+    probe: Probe, rule: DecisionRule, by_eye: list[Scores], searched: int = 1
+) -> Verification:
     """The result for one subject, from the best of their references."""
-    scores = Scores(np.array([s.face for s in by_eye]), np.array([s.iris for s in by_eye]))
+    faces = np.array([scores.face for scores in by_eye])
+    irises = np.array([scores.iris for scores in by_eye])
+    scores = Scores(faces, irises)
     accepted = rule.accepts(scores, len(by_eye), searched)
     best = ranking(scores, accepted).argmax()
     return Verification(
-        bool(accepted[best]), *(float(s[best]) for s in (scores.fused, scores.face, scores.iris))
+        match=bool(accepted[best]),
+        score=float(scores.fused[best]),
+        face_score=float(faces[best]),
+        iris_score=float(irises[best]),
+        face_quality=probe.face_quality,
+        iris_quality=probe.iris_quality,
+    )
+
+
+def name_among(probe: Probe, candidates: list[Candidate], not_searched: int) -> Identification:
+    ranked = sorted(candidates, key=lambda one: (one.match, one.score), reverse=True)
+    named = ranked[0].subject if ranked and ranked[0].match else None
+    return Identification(
+        named, tuple(ranked), not_searched, probe.face_quality, probe.iris_quality
     )

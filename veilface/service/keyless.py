@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 BINARY = "application/octet-stream"
 # Any other message is logged as a change, so a new kind cannot slip past the log.
+_LOOKUPS = ("describe", "getpack", "getlearned", "listsubjects", "look")
 _READS = {
-    f"encrypted {name}"
-    for name in ("describe", "getpack", "listsubjects", "look", "fetch", "verify", "search")
+    f"encrypted {name}" for name in (*_LOOKUPS, "fetch", "readslots", "sample", "verify", "search")
 }
 
 

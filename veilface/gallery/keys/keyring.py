@@ -3,19 +3,31 @@
 import json
 import os
 import secrets
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import platformdirs
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import hashes, hmac
+from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from filelock import Timeout
 
-from veilface.errors import KeyFileError, MissingKeyError, NewerFormatError, WrongKeyError
-from veilface.plumbing.files import replace_file, sync_folder, write_new
+from veilface.errors import (
+    EditedError,
+    KeyFileError,
+    MissingKeyError,
+    NewerFormatError,
+    WrongKeyError,
+)
+from veilface.plumbing.files import lock_file, replace_file, sync_folder, write_new
 
-KEYRING_FORMAT = 1
+KEYRING_FORMAT = 2
+_NONCE_BYTES = 12
+_LOCK_WAIT_SECONDS = 60
+
 Part = str | int | bytes
 
 
@@ -39,9 +51,12 @@ class Key:
         self.id = self.derive("key id")[:8].hex()
 
     def derive(self, label: str, *context: Part, salt: bytes | None = None) -> bytes:
-        return HKDF(hashes.SHA256(), 32, salt, encode("veilface", label, *context)).derive(
-            self._secret
-        )
+        info = encode("veilface", label, *context)
+        return HKDF(hashes.SHA256(), 32, salt, info).derive(self._secret)
+
+    def reveal(self) -> bytes:
+        """Only for the key file, and for a library that takes the secret itself."""
+        return self._secret
 
     def __repr__(self) -> str:
         return f"Key(id={self.id})"
@@ -50,64 +65,147 @@ class Key:
         raise TypeError("A key cannot be pickled or copied.")
 
 
+class Sealer:
+    """Hides and authenticates small values. Each is bound to the parts that say what it is."""
+
+    def __init__(self, key: Key, *context: Part) -> None:
+        self._cipher = ChaCha20Poly1305(key.derive("sealed value", *context))
+
+    def seal(self, content: bytes, kind: str, *whose: Part) -> bytes:
+        nonce = secrets.token_bytes(_NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, content, encode(kind, *whose))
+
+    def open(self, sealed: bytes, kind: str, *whose: Part) -> bytes:
+        nonce = sealed[:_NONCE_BYTES]
+        try:
+            return self._cipher.decrypt(nonce, sealed[_NONCE_BYTES:], encode(kind, *whose))
+        except (InvalidTag, ValueError):
+            raise EditedError(f"The gallery's sealed {kind} was edited or damaged.") from None
+
+
+class _Held(NamedTuple):
+    key: Key
+    retired_at: frozenset[str] = frozenset()  # the marks of the places that rotated it away
+
+
 class Keyring:
-    """A key file. It holds one key, or more while a rotation is unfinished."""
+    """A key file. Copies of a gallery share it, so it keeps the keys that one of them has retired.
+
+    Args:
+        path: The file. By default it is `default_path`, in the user's config folder.
+        gallery_id: Names the default file.
+    """
 
     def __init__(self, path: str | os.PathLike[str] | None, gallery_id: str) -> None:
-        default = platformdirs.user_config_path("veilface") / "keys" / f"{gallery_id}.key"
-        self.path = Path(path or default).expanduser().resolve()
+        folder = platformdirs.user_config_path("veilface") / "keys"
+        self.default_path = (folder / f"{gallery_id}.key").resolve()
+        self.path = Path(path or self.default_path).expanduser().resolve()
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> dict[str, Key]:
+        """By id."""
+        return {key_id: held.key for key_id, held in self._read().items()}
+
+    def key(self, key_id: str, place: str | None = None) -> Key:
+        """Raises WrongKeyError if it is not here, or the gallery at `place` has retired it."""
+        held = self._read().get(key_id)
+        if held is None:
+            raise WrongKeyError(
+                f"Wrong key: {self.path} does not hold key {key_id}. It belongs to another "
+                "gallery, or the key was rotated after one of the two was copied."
+            )
+        if place in held.retired_at:
+            raise WrongKeyError(
+                f"Wrong key: this gallery's key was rotated, and a copy from before then (key "
+                f"{key_id}) has been put in its place. To use that copy, move it somewhere else."
+            )
+        return held.key
+
+    def retired_at(self, key_id: str) -> frozenset[str]:
+        return self._read()[key_id].retired_at
+
+    def create(self, key: Key) -> None:
+        self._write({key.id: _Held(key)}, write_new)
+
+    def discard(self, key_id: str) -> None:
+        """Delete the file if it holds only this key, whose gallery was never finished."""
+        with suppress(KeyFileError):
+            if list(self._read()) == [key_id]:
+                self.path.unlink()
+
+    def admit(self, key: Key, place: str) -> None:
+        """Let a gallery that is being built at this place use the key."""
+        if key.id in self._read() and place not in self.retired_at(key.id):
+            return
+        with self._changing():
+            held = self._read()
+            retired_at = held.get(key.id, _Held(key)).retired_at
+            held[key.id] = _Held(key, retired_at - {place})
+            self._write(held, replace_file)
+
+    @contextmanager
+    def rotating(self, new: Key, place: str, revoke_copies: bool) -> Iterator[None]:
+        """Around a gallery's change of key. The file opens the gallery throughout.
+
+        The other keys are then retired at this place, or with `revoke_copies` destroyed.
+        """
+        with self._changing():
+            earlier = self._read()
+            self._write(earlier | {new.id: _Held(new)}, replace_file)
+            yield
+            kept = {new.id: _Held(new)}
+            if not revoke_copies:
+                for key_id, held in earlier.items():
+                    kept[key_id] = _Held(held.key, held.retired_at | {place})
+            self._write(kept, replace_file)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(lock_file(Path(f"{self.path}.lock"), _LOCK_WAIT_SECONDS))
+            except Timeout:
+                raise KeyFileError(f"Another process is changing {self.path}.") from None
+            except OSError as error:
+                raise self._unwritable(error) from None
+            yield
+
+    def _read(self) -> dict[str, _Held]:
         try:
             content = json.loads(self.path.read_bytes())
-            if content["keyring_format"] > KEYRING_FORMAT:
-                raise NewerFormatError(
-                    f"The key file {self.path}", content["keyring_format"], KEYRING_FORMAT
-                )
-            return [Key(bytes.fromhex(entry["secret"])) for entry in content["keys"]]
+            found = content["keyring_format"]
+            if found > KEYRING_FORMAT:
+                raise NewerFormatError(f"The key file {self.path}", found, KEYRING_FORMAT)
+            held = {}
+            for entry in content["keys"]:
+                key = Key(bytes.fromhex(entry["secret"]))
+                held[key.id] = _Held(key, frozenset(entry.get("retired_at", ())))
+            return held
         except FileNotFoundError:
             raise MissingKeyError(
-                f"The key file is missing: {self.path}. Restore it, or name it with --key-file (key_file=)."
+                f"The key file is missing: {self.path}. "
+                "Restore it, or name it with --key-file (key_file=)."
             ) from None
         except OSError as error:
             raise KeyFileError(f"Cannot read the key file {self.path}: {error.strerror}.") from None
         except (ValueError, KeyError, TypeError):
             raise KeyFileError(f"{self.path} is not a veilface key file, or is damaged.") from None
 
-    def key(self, key_id: str) -> Key:
-        for key in self.keys():
-            if key.id == key_id:
-                return key
-        raise WrongKeyError(
-            f"Wrong key: {self.path} does not hold key {key_id}. It belongs to another gallery, "
-            "or the key was rotated after one of the two was copied."
-        )
-
-    def create(self, key: Key) -> None:
-        self._write([key], write_new)
-
-    def discard(self, key_id: str) -> None:
-        """Delete the file if it holds only this key, whose gallery was never finished."""
-        with suppress(KeyFileError):
-            if [key.id for key in self.keys()] == [key_id]:
-                self.path.unlink()
-
-    def replace(self, keys: Sequence[Key]) -> None:
-        """Atomic. The caller keeps other rotations out."""
-        self._write(keys, replace_file)
-
-    def _write(self, keys: Sequence[Key], write: Callable[[Path, bytes, int], None]) -> None:
-        entries = [{"id": key.id, "secret": key._secret.hex()} for key in keys]
-        content = json.dumps({"keyring_format": KEYRING_FORMAT, "keys": entries}, indent=2).encode()
+    def _write(self, held: dict[str, _Held], write: Callable[[Path, bytes, int], None]) -> None:
+        entries = [
+            {"id": key.id, "secret": key.reveal().hex(), "retired_at": sorted(retired_at)}
+            for key, retired_at in held.values()
+        ]
+        content = json.dumps({"keyring_format": KEYRING_FORMAT, "keys": entries}, indent=2)
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write(self.path, content, 0o600)
+            write(self.path, content.encode(), 0o600)
             sync_folder(self.path.parent)
         except FileExistsError:
             raise KeyFileError(
                 f"{self.path} already exists. A key file is never overwritten."
             ) from None
         except OSError as error:
-            raise KeyFileError(
-                f"Cannot write the key file {self.path}: {error.strerror}."
-            ) from None
+            raise self._unwritable(error) from None
+
+    def _unwritable(self, error: OSError) -> KeyFileError:
+        return KeyFileError(f"Cannot write the key file {self.path}: {error.strerror}.")

@@ -27,19 +27,23 @@ class Secret:
 
 
 class Lock:
-    """A secret with a salt. Its `text`, which a record stores, is the kind, the salt and a check."""
+    """A secret with a salt.
+
+    Its `text` is the kind, the salt and a check. That tests a guess, so it is only stored sealed.
+    """
 
     def __init__(self, secret: Secret, salt: bytes | None = None) -> None:
-        self._salt, material = salt or secrets.token_bytes(16), secret.material
+        self._salt = salt or secrets.token_bytes(16)
+        material = secret.material
         if secret.kind == "passphrase":  # RFC 9106's second recommended setting
-            material = Argon2id(
-                salt=self._salt, length=32, iterations=3, lanes=4, memory_cost=65536
-            ).derive(material)
+            argon2 = Argon2id(salt=self._salt, length=32, iterations=3, lanes=4, memory_cost=65536)
+            material = argon2.derive(material)
         self._key = Key(material)
-        self.text = f"{secret.kind}:{self._salt.hex()}:{self._key.derive('lock check', salt=self._salt)[:16].hex()}"
+        check = self._key.derive("lock check", salt=self._salt)[:16]
+        self.text = f"{secret.kind}:{self._salt.hex()}:{check.hex()}"
 
-    def rotation(self, subject: str, eye: str) -> np.ndarray:
-        return rotation(self._key.derive("lock rotation", subject, eye, salt=self._salt))
+    def rotation(self, subject: str, eye: str, size: int) -> np.ndarray:
+        return rotation(self._key.derive("lock rotation", subject, eye, salt=self._salt), size)
 
 
 def open_lock(subject: str, text: str, secret: Secret | None) -> Lock | None:
@@ -88,7 +92,8 @@ def secret_from(
     if token is not None and passphrase is not None:
         raise SecretError("Give a token or a passphrase, not both.")
     if token is not None:
-        if not (found := re.fullmatch(rb"veilface-token-1 ([0-9a-f]{64})\s*", _read_token(token))):
+        found = re.fullmatch(rb"veilface-token-1 ([0-9a-f]{64})\s*", _read_token(token))
+        if not found:
             raise SecretError("The token is not a veilface token, or is damaged.")
         return Secret("token", bytes.fromhex(found[1].decode()))
     if passphrase is None:

@@ -18,6 +18,7 @@ from veilface.plumbing.files import lock_file
 
 LOCK_WAIT_SECONDS = 60
 _GALLERY_LOCK = int.from_bytes(b"veilface")  # the number of PostgreSQL's advisory lock
+_ROWS_IN_A_STEP = 512
 _PATIENCE_MS = 200  # the longest that a writer who is waiting for one reader holds up the others
 
 # With the default rollback journal, the first three make a commit durable and leave no deleted
@@ -116,6 +117,22 @@ class Database:
             start = time.monotonic()
             connection.exec_driver_sql("COMMIT")
             time.sleep(min(time.monotonic() - start, _PATIENCE_MS / 1000))
+            self._begin_between_readers(connection)
+
+    def delete_in_steps(
+        self, connection: sql.Connection, table: str, *only: sql.ColumnElement[bool]
+    ) -> None:
+        """Within `writing`, on SQLite: delete a table's rows, or `only` some, however many."""
+        rows = sql.table(table, sql.column("rowid"))
+        some = sql.select(rows.c.rowid).where(*only).limit(_ROWS_IN_A_STEP)
+        while connection.execute(rows.delete().where(rows.c.rowid.in_(some))).rowcount:
+            self.let_readers_in(connection)
+
+    def scrub(self, connection: sql.Connection) -> None:
+        """Within `writing`: SQLite commits, and rewrites its file with no trace of old rows."""
+        if not self.has_snapshots:
+            connection.exec_driver_sql("COMMIT")
+            connection.exec_driver_sql("VACUUM")
             self._begin_between_readers(connection)
 
     def close(self) -> None:

@@ -18,7 +18,7 @@ from veilface.gallery.inputs import Location
 from veilface.gallery.keys.keyring import Keyring
 from veilface.gallery.stores.database import Database
 from veilface.gallery.stores.urls import shown
-from veilface.packs.pack import CARD, PACK_FOLDER, ModelPack
+from veilface.packs.pack import CARD, DEFAULT_PACK, PACK_FOLDER, ModelPack
 from veilface.plumbing import files
 
 if TYPE_CHECKING:
@@ -74,13 +74,15 @@ class Place:
         """Whether a gallery can be built here."""
         return False
 
+    def has_gallery(self) -> bool:
+        return False
+
     def database(self) -> Database:
         """The gallery's own. Raises GalleryError if there is no gallery."""
         raise self._unusable()
 
     def side_database(self, name: str) -> Database:
-        """For tables that are not the gallery's. Its writers and the gallery's never wait on
-        each other."""
+        """For tables that are not the gallery's. Its writers have a lock of their own."""
         raise self._unusable()
 
     def mark(self, connection: sql.Connection) -> str:
@@ -106,6 +108,10 @@ class Place:
     def read_pack(self, connection: sql.Connection, digest: str) -> ModelPack:
         raise self._unusable()
 
+    def pack_at_hand(self, digest: str) -> ModelPack | None:
+        """The pack of an encrypted gallery, if the client need not ask its server for it."""
+        return ModelPack() if _digest_of_pack(DEFAULT_PACK) == digest else None
+
     def stage_pack(self, connection: sql.Connection, pack: ModelPack, present: str) -> None:
         """Store a pack for the header to name next. `present` is the digest that it names now."""
         raise self._unusable()
@@ -130,6 +136,11 @@ class Place:
         )
 
 
+def _digest_of_pack(folder: Path) -> str | None:
+    card = folder / CARD
+    return hashlib.sha256(card.read_bytes()).hexdigest() if card.exists() else None
+
+
 def _mark(name: str) -> str:
     return hashlib.sha256(name.encode(errors="surrogateescape")).hexdigest()[:16]
 
@@ -152,12 +163,15 @@ class Folder(Place):
     def is_vacant(self) -> bool:
         return files.is_free(self.path)
 
+    def has_gallery(self) -> bool:
+        return self._file().is_file() and not files.is_unfinished(self.path)
+
     def database(self) -> Database:
         if files.is_unfinished(self.path):
             raise GalleryError(
                 f"{self.shown} is unfinished. If the command that makes it stopped, run it again."
             )
-        if not self._file().is_file():
+        if not self.has_gallery():
             raise self._no_gallery()
         return Database(self._file())
 
@@ -189,6 +203,9 @@ class Folder(Place):
         return Folder(self.shown, is_new_encrypted=True)
 
     def read_pack(self, connection: sql.Connection, digest: str) -> ModelPack:
+        return self.pack_at_hand(digest)
+
+    def pack_at_hand(self, digest: str) -> ModelPack:
         if self._next_pack.exists():
             with suppress(ModelPackError):  # it is not the header's, or has just been settled
                 return ModelPack(self._next_pack, digest)
@@ -208,9 +225,8 @@ class Folder(Place):
     def settle_pack(self, digest: str) -> None:
         if not self._next_pack.exists():
             return
-        card = self._next_pack / CARD
         with self._writing_files():
-            if card.exists() and hashlib.sha256(card.read_bytes()).hexdigest() == digest:
+            if _digest_of_pack(self._next_pack) == digest:
                 with suppress(FileNotFoundError):
                     shutil.rmtree(self._pack)
                 self._next_pack.rename(self._pack)
@@ -259,8 +275,11 @@ class Postgres(Place):
         with closing(Database(self._url)) as database, database.transaction() as connection:
             return not sql.inspect(connection).has_table("header")
 
+    def has_gallery(self) -> bool:
+        return not self.is_vacant()
+
     def database(self) -> Database:
-        if self.is_vacant():
+        if not self.has_gallery():
             raise self._no_gallery()
         return Database(self._url)
 
@@ -322,53 +341,3 @@ def place_of(location: Location) -> Place:
     if text.startswith(("http://", "https://")):
         return Remote(text)
     return Place(text) if "://" in text else Folder(location)
-
-
-# Going: the service moves to `place_of`.
-
-
-def is_postgres(location: Location) -> bool:
-    return isinstance(place_of(location), Postgres)
-
-
-def is_server(location: Location) -> bool:
-    return place_of(location).is_remote
-
-
-def is_encrypted(location: Location) -> bool:
-    return place_of(location).is_encrypted
-
-
-def gallery_id(location: Location) -> str:
-    return place_of(location).gallery_id()
-
-
-def is_folder(location: Location) -> bool:
-    return isinstance(place_of(location), Folder)
-
-
-def is_vacant(location: Location) -> bool:
-    return place_of(location).is_vacant()
-
-
-def open_database(location: Location) -> Database:
-    if is_folder(location) and files.is_unfinished(Path(location)):
-        return Database(Path(location, ENCRYPTED_DATABASE_FILE))
-    return place_of(location).database()
-
-
-def checked_id(found: object, location: Location) -> str:
-    return place_of(location).checked_id(found)
-
-
-def holds(location: Location, file: Path) -> bool:
-    return place_of(location).holds(file)
-
-
-def new_keyring(location: Location, key_file: Location | None, gallery_id: str) -> Keyring:
-    keyring = Keyring(key_file, gallery_id)
-    if holds(location, keyring.path):
-        raise KeyFileError(
-            "The key file must be outside the gallery: whoever has both can read every code."
-        )
-    return keyring

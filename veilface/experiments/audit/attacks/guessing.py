@@ -1,6 +1,7 @@
-"""What is left when every secret of the operator is known: guessing a biometric, or a passphrase."""
+"""What is left when the operator's every secret is known: guessing a biometric or a passphrase."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -20,25 +21,30 @@ GUESSED = {  # the kind of wrong attempt, and the default rule's limit for it
     "the iris": ("wrong_iris", decision.WRONG_IRIS_LIMIT),
     "both": ("strangers", decision.STRANGER_LIMIT),
 }
-WORDS, VOCABULARY = 5, 7776
+WORDS = 5
+VOCABULARY = 7776
 
 
 def bits(fmr: float) -> float | None:
-    """log2 of the attempts that give an even chance of a false accept. None if none was ever seen."""
-    return round(float(np.log2(np.log(0.5) / np.log1p(-min(fmr, 0.5)))), 1) if fmr else None
+    """log2 of the attempts that give an even chance of a false accept. None if none was seen."""
+    if not fmr:
+        return None
+    attempts = np.log(0.5) / np.log1p(-min(fmr, 0.5))
+    return round(float(np.log2(attempts)), 1)
+
+
+def _later_samples(trait: Sequence[np.ndarray]) -> Probes:
+    codes = np.concatenate([own[1:] for own in trait])
+    subjects = np.repeat(range(len(trait)), [len(own) - 1 for own in trait])
+    return Probes(codes, subjects, [])
 
 
 def false_accept_bits(
     cohort: Cohort, rule: decision.DecisionRule
 ) -> dict[str, dict[str, float | None]]:
-    faces, irises = (
-        Probes(
-            np.concatenate([own[1:] for own in trait]),
-            np.repeat(range(len(trait)), [len(own) - 1 for own in trait]),
-            [],
-        )
-        for trait in (cohort.faces, cohort.irises)
-    )
+    """For each thing guessed: the rate of false accepts, and the work that it means."""
+    faces = _later_samples(cohort.faces)
+    irises = _later_samples(cohort.irises)
     tallies = false_accepts(rule, trait_scores(faces, irises, cohort.sample(0)), faces, irises)
     people = [subject.person for subject in cohort.subjects]
     rates = with_intervals(
@@ -58,15 +64,20 @@ def false_accept_bits(
 
 
 def dictionary_attack(subjects: int, guesses: int, rng: np.random.Generator) -> dict[str, Any]:
-    """Real locks, on common passwords that are long enough to be allowed and on random words."""
-    dictionary = [
-        word for word in FREQUENCY_LISTS["passwords"] if len(word) >= SHORTEST_PASSPHRASE
-    ][:guesses]
-    words, tried, start = FREQUENCY_LISTS["english_wikipedia"][:VOCABULARY], 0, time.perf_counter()
+    """Real locks, on common passwords that are long enough to be allowed and on random words.
+
+    The attacker has unsealed the locks, which takes the gallery's key.
+    """
+    allowed = [word for word in FREQUENCY_LISTS["passwords"] if len(word) >= SHORTEST_PASSPHRASE]
+    dictionary = allowed[:guesses]
+    words = FREQUENCY_LISTS["english_wikipedia"][:VOCABULARY]
+    tried = 0
+    start = time.perf_counter()
 
     def is_found(passphrase: str) -> bool:
         nonlocal tried
-        lock, tried = Lock(Secret("passphrase", passphrase.encode())), tried + 1
+        lock = Lock(Secret("passphrase", passphrase.encode()))
+        tried += 1
         for guess in dictionary:
             tried += 1
             with suppress(SecretError):
@@ -75,14 +86,11 @@ def dictionary_attack(subjects: int, guesses: int, rng: np.random.Generator) -> 
 
     common = sum(is_found(str(rng.choice(dictionary))) for _ in range(subjects))
     random = sum(is_found(" ".join(rng.choice(words, WORDS))) for _ in range(subjects))
-    speed = round(tried / (time.perf_counter() - start), 1)
-    counts = {
+    return {
         "subjects": subjects,
         "dictionary": len(dictionary),
         "common_found": common,
         "random_words_found": random,
-    }
-    return counts | {
-        "guesses_a_second": speed,
+        "guesses_a_second": round(tried / (time.perf_counter() - start), 1),
         "random_words_bits": round(WORDS * float(np.log2(VOCABULARY)), 1),
     }

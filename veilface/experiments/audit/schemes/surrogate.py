@@ -3,27 +3,35 @@
 import numpy as np
 
 from veilface.experiments.audit.schemes.scheme import Matcher, RecordKey, Scheme
-from veilface.fusion.code import CODE_LENGTH
+from veilface.fusion.code import CodeShape
 from veilface.fusion.decision import compare
 from veilface.fusion.rotation import rotation
 from veilface.gallery.inputs import UNSPECIFIED
 from veilface.gallery.keys.keyring import Key
 from veilface.gallery.keys.subject_secrets import Lock, Secret
-from veilface.gallery.stores.surrogate.records import Protector, Record
+from veilface.gallery.stores.surrogate.records import GALLERY_FORMAT, Context, Protector, Record
 from veilface.generators import surrogate
 from veilface.packs.pack import ModelPack
+
+_SUBJECT = "subject"
+_BATCH = 64
 
 
 class CodeScheme(Scheme):
     """One whose key gives the code back, to be compared as a gallery compares it."""
 
+    def __init__(self, pack: ModelPack | None = None) -> None:
+        """Without a pack, codes have the default shape."""
+        self._shape = pack.shape if pack else CodeShape()
+
     def matcher(self, template: np.ndarray, key: RecordKey) -> Matcher:
         code = self.invert(template, key, np.empty(0))
-        return lambda probes: compare(probes, code).fused
+        return lambda probes: compare(probes, code, self._shape).fused
 
 
 class Unprotected(CodeScheme):
-    name, keyless = "unprotected code", True
+    name = "unprotected code"
+    keyless = True
 
     def protect(self, codes: np.ndarray, key: RecordKey) -> np.ndarray:
         return codes
@@ -33,19 +41,21 @@ class Unprotected(CodeScheme):
 
 
 class UnkeyedSurrogate(CodeScheme):
-    name, keyless = "unkeyed surrogate (the thesis)", True
+    name = "unkeyed surrogate (the thesis)"
+    keyless = True
 
     def __init__(self, pack: ModelPack) -> None:
+        super().__init__(pack)
         self._pack = pack
 
     def rotation(self, key: RecordKey) -> np.ndarray:
-        return np.eye(CODE_LENGTH, dtype=np.float32)
+        return np.eye(self._shape.length, dtype=np.float32)
 
     def protect(self, codes: np.ndarray, key: RecordKey) -> np.ndarray:
         return surrogate.paint(self._pack.networks["generator"], codes @ self.rotation(key).T)
 
     def features(self, templates: np.ndarray) -> np.ndarray:
-        batches = np.array_split(templates.transpose(0, 3, 1, 2), len(templates) // 64 + 1)
+        batches = np.array_split(templates.transpose(0, 3, 1, 2), len(templates) // _BATCH + 1)
         return np.concatenate(list(map(self._pack.networks["reader"], batches)))
 
     def invert(self, template: np.ndarray, key: RecordKey, public_codes: np.ndarray) -> np.ndarray:
@@ -56,10 +66,11 @@ class UnkeyedSurrogate(CodeScheme):
 
 
 class OneKeySurrogate(UnkeyedSurrogate):
-    name, keyless = "surrogate, one key for all", False
+    name = "surrogate, one key for all"
+    keyless = False
 
     def rotation(self, key: RecordKey) -> np.ndarray:
-        return rotation(key.master)
+        return rotation(key.master, self._shape.length)
 
 
 class Default(OneKeySurrogate):
@@ -68,14 +79,14 @@ class Default(OneKeySurrogate):
     name = "veilface default"
 
     def rotation(self, key: RecordKey) -> np.ndarray:
-        record = Record("subject", UNSPECIFIED, 1, "", key.salt, b"", None, b"")
-        return Protector(Key(key.master), "audit", self._pack).rotation(record)
+        record = Record(_SUBJECT, UNSPECIFIED, 1, "", key.salt, b"", None, b"")
+        context = Context("audit", GALLERY_FORMAT, self._pack.digest)
+        return Protector(Key(key.master), context, self._pack).rotation(record)
 
 
 class DefaultWithToken(Default):
     name = "veilface with the subject's token"
 
     def rotation(self, key: RecordKey) -> np.ndarray:
-        return super().rotation(key) @ Lock(Secret("token", key.holder), key.salt).rotation(
-            "subject", UNSPECIFIED
-        )
+        lock = Lock(Secret("token", key.holder), key.salt)
+        return super().rotation(key) @ lock.rotation(_SUBJECT, UNSPECIFIED, self._shape.length)

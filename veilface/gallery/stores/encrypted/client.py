@@ -1,27 +1,38 @@
-"""An encrypted gallery's client: keys, the model pack, and taking turns with other writers."""
+"""An encrypted gallery's client: its key and pack, and taking turns with other writers."""
 
-import hashlib
 import random
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
-import numpy as np
 from cryptography.hazmat.primitives.constant_time import bytes_eq
-from filelock import FileLock
 
-from veilface.errors import ConflictError, EditedError, SecretError, WrongKeyError
-from veilface.fusion.decision import Scores
+from veilface.errors import (
+    ConflictError,
+    GalleryError,
+    IntegrityError,
+    SecretError,
+    UnknownSubjectError,
+    WrongKeyError,
+)
 from veilface.gallery.inputs import Location
 from veilface.gallery.keys.keyring import Key, Keyring
 from veilface.gallery.keys.subject_secrets import Secret
+from veilface.gallery.stores import lookalikes
 from veilface.gallery.stores.database import LOCK_WAIT_SECONDS
 from veilface.gallery.stores.encrypted import messages as m
+from veilface.gallery.stores.encrypted.edition import Edition, header_tag
 from veilface.gallery.stores.encrypted.scheme import new_secret_key
-from veilface.gallery.stores.encrypted.session import Session, ask, header_tag
-from veilface.gallery.stores.store import Enrolment, Shortlist
-from veilface.packs.pack import CARD, DEFAULT_PACK, ModelPack
+from veilface.gallery.stores.encrypted.session import Session, ask
+from veilface.gallery.stores.enrolling import codes_to_store
+from veilface.gallery.stores.places import Place
+from veilface.gallery.stores.state import History, Judge, seal_learned
+from veilface.gallery.stores.store import Amend, Codes, Compared, Enrolment, Shortlist
+from veilface.packs.pack import ModelPack
+from veilface.packs.samples import Probe
 
 Result = TypeVar("Result")
 
@@ -33,73 +44,165 @@ def _refuse(secret: Secret | None) -> None:
         )
 
 
+class _Enrolled:
+    def __init__(self, session: Session, standing: m.Standing) -> None:
+        self._session = session
+        self._standing = standing
+
+    def eyes(self, subject: str) -> Collection[str]:
+        return self._standing.slots.get(subject, {})
+
+    def codes(self, enrolment: Enrolment) -> Codes:
+        return self._session.codes_of(self._standing, enrolment.subject)
+
+    def alike(self, subject: str) -> Collection[str]:
+        return self._standing.alike.get(lookalikes.skeleton(subject), [])
+
+    def judge(self) -> Judge:
+        return self._session.judge(self._standing.state)
+
+
 class EncryptedStore:
-    def __init__(self, channel: m.Channel, key_file: Location | None) -> None:
-        self._channel, self._writing = channel, threading.Lock()
+    """A `Store`. Opening migrates a gallery of an earlier format or centring, if it can."""
+
+    def __init__(self, place: Place, key_file: Location | None, channel: m.Channel) -> None:
+        self._place = place
+        self._channel = channel
+        self._writing = threading.Lock()
+        self._why_outdated = ""
         try:
-            description = ask(channel, "", m.Describe(), m.Description)
+            description = self._describe()
             self.id = description.gallery_id
-            self.keyring = Keyring(key_file, description.gallery_id)
-            self._pack_digest = description.pack_digest
-            self._session = self._open_session(description)
-            is_default = (
-                self._pack_digest == hashlib.sha256((DEFAULT_PACK / CARD).read_bytes()).hexdigest()
-            )
-            files = (
-                DEFAULT_PACK if is_default else self._session.ask(m.GetPack(), m.PackFiles).files
-            )
-            self.pack = ModelPack(files, self._pack_digest)
+            self.mark = description.mark
+            self.keyring = Keyring(key_file, self.id)
+            self._session = self._open_session(description, None)
+            if self._session.edition.open_state(description.state).must_learn(self.pack):
+                self._try_to_bring_up_to_date()
         except BaseException:
             channel.close()
             raise
 
+    @property
+    def pack(self) -> ModelPack:
+        return self._session.edition.pack
+
     def enroll(self, enrolments: Sequence[Enrolment]) -> None:
         for enrolment in enrolments:
             _refuse(enrolment.secret)
-        with self._writing:
-            self._attempt(lambda session: session.enroll(enrolments, self.pack.rule))
 
-    def scores(
-        self, subject: str, probe: np.ndarray, secret: Secret | None = None
-    ) -> dict[str, Scores]:
+        def enroll(session: Session) -> None:
+            standing = session.look([one.subject for one in enrolments], 2 * len(enrolments))
+            codes = codes_to_store(enrolments, _Enrolled(session, standing))
+            session.write(standing, codes, session.edition.open_state(standing.state))
+
+        self._write(enroll)
+
+    def scores(self, subject: str, probe: Probe, secret: Secret | None = None) -> Compared:
         _refuse(secret)
         return self._attempt(lambda session: session.scores(subject, probe))
 
-    def search(self, probe: np.ndarray, count: int) -> Shortlist:
-        return self._attempt(lambda session: session.search(probe, count, self.pack.rule))
+    def search(self, probe: Probe, count: int) -> Shortlist:
+        if not self._session.is_centred:
+            self._try_to_bring_up_to_date()
+
+        def search(session: Session) -> Shortlist:
+            if not session.is_centred:
+                raise GalleryError(
+                    f"{self._place.shown} cannot be searched until it is migrated, and that needs "
+                    f"it to be written once. {self._why_outdated}"
+                )
+            return session.search(probe, count)
+
+        return self._attempt(search)
 
     def subjects(self) -> dict[str, bool]:
-        return dict.fromkeys(
-            self._attempt(lambda session: session.ask(m.ListSubjects(), m.Subjects)).names, False
-        )
+        return dict.fromkeys(self.ids(), False)
 
-    def remove(self, subject: str) -> None:
-        with self._writing:
-            self._attempt(lambda session: session.remove(subject))
+    def ids(self) -> list[str]:
+        return self._attempt(lambda session: session.ask(m.ListSubjects(), m.Subjects)).names
 
-    def rotate_key(self) -> None:
-        """The key file gains the new key first and loses the old one last, so it opens the gallery throughout."""
-        successor = Session(self._channel, Key(new_secret_key()))
-        with self._writing, FileLock(f"{self.keyring.path}.lock"):
-            self.keyring.replace([*self.keyring.keys(), successor.key])
-            tag = header_tag(successor.key, self.id, self._pack_digest)
-            self._attempt(lambda session: session.hand_over(successor, tag))
-            self.keyring.replace([successor.key])
-            self._session = successor
+    def history(self) -> History:
+        return self._attempt(Session.state).history
+
+    def remove(self, subjects: Collection[str], amend: Amend) -> None:
+        def remove(session: Session) -> None:
+            standing = session.look(list(subjects))
+            for subject in subjects:
+                if subject not in standing.slots:
+                    raise UnknownSubjectError(subject)
+            state = session.edition.open_state(standing.state)
+            state = replace(state, history=amend(session.edition.key, state.history))
+            session.write(standing, {subject: {} for subject in subjects}, state)
+
+        self._write(remove)
+
+    def rotate_key(self, revoke_copies: bool) -> None:
+        key = Key(new_secret_key())
+        with self.keyring.rotating(key, self.mark, revoke_copies):
+            self._write(lambda session: self._hand_over(session, key, session.edition.pack))
+
+    def upgrade(self, pack: ModelPack) -> None:
+        self._write(lambda session: self._hand_over(session, session.edition.key, pack))
 
     def close(self) -> None:
         self._channel.close()
 
-    def _open_session(self, description: m.Description) -> Session:
-        key = self.keyring.key(description.key_id)
-        if not bytes_eq(description.tag, header_tag(key, self.id, self._pack_digest)):
-            raise EditedError(
-                "The encrypted gallery's header, or its model pack, was edited or damaged."
-            )
-        return Session(self._channel, key)
+    def _hand_over(self, session: Session, key: Key, pack: ModelPack) -> Session:
+        session.hand_over(Edition.new(key, self.id, pack))
+        self._session = self._open_session(self._describe(), pack)
+        return self._session
+
+    def _try_to_bring_up_to_date(self) -> None:
+        try:
+            self._write(lambda session: None)
+        except GalleryError as error:  # it may be read-only
+            self._why_outdated = str(error)
+
+    def _write(self, work: Callable[[Session], object]) -> None:
+        def once_migrated(session: Session) -> None:
+            if not session.is_current:
+                session = self._hand_over(session, session.edition.key, session.edition.pack)
+            work(session)
+
+        with self._writing:
+            self._attempt(once_migrated)
+            with suppress(GalleryError, IntegrityError):  # the write stands; the next one learns
+                self._learn_if_due()
+
+    def _learn_if_due(self) -> None:
+        if not self._attempt(Session.state).must_learn(self.pack):
+            return
+        teacher, learned = self._attempt(lambda session: (session.edition.name, session.learn()))
+
+        def store(session: Session) -> None:
+            if session.edition.name == teacher:  # whoever made another edition learns for it
+                standing = session.look([])
+                sealed = seal_learned(session.edition.sealer, learned)
+                state = session.edition.open_state(standing.state).with_learned(sealed)
+                session.write(standing, {}, state, sealed)
+
+        self._attempt(store)
+
+    def _describe(self) -> m.Description:
+        description = ask(self._channel, "", m.Describe(), m.Description)
+        if not description.edition:
+            raise GalleryError(f"{self._place.shown} runs an earlier veilface. Upgrade it too.")
+        return description
+
+    def _open_session(self, description: m.Description, known: ModelPack | None) -> Session:
+        key = self.keyring.key(description.key_id, self.mark)
+        digest = description.pack_digest
+        if not bytes_eq(description.tag, header_tag(key, self.id, description.format, digest)):
+            raise self._place.edited_header()
+        pack = known if known and known.digest == digest else self._place.pack_at_hand(digest)
+        if pack is None:
+            files = ask(self._channel, description.edition, m.GetPack(), m.PackFiles).files
+            pack = ModelPack(files, digest)
+        edition = Edition(description.edition, key, self.id, pack, description.format)
+        return Session(self._channel, edition, description.state)
 
     def _attempt(self, work: Callable[[Session], Result]) -> Result:
-        """Again, if another client wrote or changed the key meanwhile."""
+        """Again, if another client wrote or made a new edition meanwhile."""
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         while True:
             try:
@@ -108,4 +211,6 @@ class EncryptedStore:
                 if time.monotonic() > deadline:
                     raise
             time.sleep(random.uniform(0, 0.1))
-            self._session = self._open_session(ask(self._channel, "", m.Describe(), m.Description))
+            description = self._describe()
+            if description.edition != self._session.edition.name:
+                self._session = self._open_session(description, self.pack)

@@ -2,46 +2,61 @@
 
 import secrets
 from collections.abc import Iterable
-from contextlib import closing
 from itertools import islice
-from pathlib import Path
+from typing import NoReturn
 
-from veilface.errors import GalleryError
+import sqlalchemy as sql
+
 from veilface.gallery.inputs import Location
-from veilface.gallery.keys.keyring import Key
-from veilface.gallery.stores import places
-from veilface.gallery.stores.encrypted.messages import Description
-from veilface.gallery.stores.encrypted.scheme import BLOCK, new_secret_key
-from veilface.gallery.stores.encrypted.server import Server, create_store
-from veilface.gallery.stores.encrypted.session import Session, header_tag
+from veilface.gallery.keys.keyring import Key, Keyring
+from veilface.gallery.stores import common_tables
+from veilface.gallery.stores.encrypted import changes
+from veilface.gallery.stores.encrypted.edition import Edition
+from veilface.gallery.stores.encrypted.scheme import new_secret_key
+from veilface.gallery.stores.encrypted.storage import Storage
+from veilface.gallery.stores.encrypted.tables import HEADER, TABLES
+from veilface.gallery.stores.places import Place
+from veilface.gallery.stores.state import History, State
 from veilface.gallery.stores.store import Enrolment
 from veilface.packs.pack import ModelPack
-from veilface.plumbing.files import new_folder
 
 
 def create(
-    location: Location, key_file: Location | None, pack: ModelPack, people: Iterable[Enrolment] = ()
+    place: Place, key_file: Location | None, pack: ModelPack, people: Iterable[Enrolment]
 ) -> None:
-    """The key is written last, so a gallery that was cut short never opens."""
-    if not places.is_folder(location):
-        raise GalleryError(
-            "An encrypted gallery is made in a folder. Move that to the server afterwards."
-        )
-    folder, gallery_id, key, people = (
-        Path(location),
-        secrets.token_hex(16),
-        Key(new_secret_key()),
-        iter(people),
-    )
-    keyring = places.new_keyring(folder, key_file, gallery_id)
-    with new_folder(folder):
-        create_store(
-            folder,
-            Description(gallery_id, pack.digest, key.id, header_tag(key, gallery_id, pack.digest)),
-            pack,
-        )
-        with closing(Server(folder)) as server:
-            session = Session(server, key)
-            while batch := list(islice(people, BLOCK.capacity)):
-                session.enroll(batch, pack.rule)
-        keyring.create(key)
+    """All or nothing. The first client to open it learns from its people."""
+    edition = Edition.new(Key(new_secret_key()), secrets.token_hex(16), pack)
+    keyring = Keyring(key_file, edition.gallery_id)
+    people = iter(people)
+    with place.creating(pack, keyring) as connection:
+        state = State(pack.centring.digest, history=History(place.mark(connection)))
+        _create_tables(connection, edition, state)
+        while batch := list(islice(people, edition.packing.block.capacity)):
+            storage = Storage(connection)
+            standing = storage.standing([], 2 * len(batch))
+            codes = {enrolment.subject: enrolment.codes for enrolment in batch}
+            state = edition.open_state(standing.state)
+            changes.write(storage, edition.write_for(standing, codes, state, _nobody_leaves))
+        place.note_new_key(edition.key.id)
+        keyring.create(edition.key)
+
+
+def _create_tables(connection: sql.Connection, edition: Edition, state: State) -> None:
+    HEADER.create(connection)
+    TABLES.create_all(connection)
+    common_tables.create(connection)
+    header = {
+        "format": edition.format,
+        "gallery_id": edition.gallery_id,
+        "pack_digest": edition.pack.digest,
+        "key_id": edition.name,
+        "tag": edition.tag,
+        "face_length": edition.pack.shape.face,
+        "iris_length": edition.pack.shape.iris,
+        "state": state.seal(edition.sealer),
+    }
+    connection.execute(HEADER.insert(), header)
+
+
+def _nobody_leaves(layout: str, number: int) -> NoReturn:
+    raise AssertionError("A new gallery only gains subjects.")

@@ -1,4 +1,7 @@
-"""All that passes between client and server: a SHA-256 checksum, then MessagePack of a key id and a body."""
+"""All that passes between client and server: a checksum, then MessagePack of an edition and a body.
+
+An edition is one complete set of ciphertexts, under one key, pack and centring.
+"""
 
 import hashlib
 from typing import Annotated, Any, Literal, Protocol
@@ -8,14 +11,16 @@ from msgspec import Meta, Struct
 
 from veilface.errors import MessageError
 
-ENCRYPTED_FORMAT = 1
+ENCRYPTED_FORMAT = 2
+MOST_SLOTS = 10_000  # in one request
+_CHECKSUM_BYTES = 32
 
 Number = Annotated[int, Meta(ge=0, lt=2**40)]
+Count = Annotated[int, Meta(ge=0, le=MOST_SLOTS)]
 Slots = dict[str, Number]  # by eye
 LayoutName = Literal["page", "block"]
-Directory = list[
-    tuple[str, list[int]] | None
-]  # for each position of a block: the subject, and all their slots
+# For each position of a block: the subject, and all their slots.
+Directory = list[tuple[str, tuple[Number, ...]] | None]
 
 
 class Channel(Protocol):
@@ -29,15 +34,21 @@ class Body(Struct, tag=True, forbid_unknown_fields=True):
 
 
 class Unit(Struct):
-    """A page or a block. It replaces the stored one, or is added to it."""
+    """A page or a block."""
 
     layout: LayoutName
     number: Number
     ciphertexts: list[bytes]
-    replaces: bool = True
 
 
-# Requests, each followed by its reply.
+class Occupant(Struct):
+    slot: Number
+    subject: str
+    eye: str
+    sealed_code: bytes | None  # None in format 1
+
+
+# Requests, each followed by its reply. A `state` is sealed by the client.
 
 
 class Describe(Body):
@@ -49,6 +60,11 @@ class Description(Body):
     pack_digest: str
     key_id: str
     tag: bytes
+    # A server of the first release sends none of these.
+    format: int = 1
+    edition: str = ""
+    mark: str = ""
+    state: bytes = b""
 
 
 class GetPack(Body):
@@ -57,6 +73,15 @@ class GetPack(Body):
 
 class PackFiles(Body):
     files: dict[str, bytes]
+
+
+class GetLearned(Body):
+    pass
+
+
+class SealedLearned(Body):
+    state: bytes
+    learned: bytes
 
 
 class ListSubjects(Body):
@@ -69,14 +94,16 @@ class Subjects(Body):
 
 class Look(Body):
     subjects: list[str]
-    free_slots: Annotated[int, Meta(ge=0, le=10_000)]
+    free_slots: Count
 
 
-class State(Body):
+class Standing(Body):
     revision: int
+    state: bytes
     slots: dict[str, Slots]  # of those subjects who are enrolled
-    free: list[int]
-    end: int  # no slot from here on has been used
+    alike: dict[str, list[str]]  # by skeleton, the enrolled ids that look like the others
+    free: list[Number]
+    end: Number  # no slot from here on has been used
 
 
 class Fetch(Body):
@@ -89,13 +116,30 @@ class Fetched(Body):
     ciphertexts: list[bytes]
 
 
+class ReadSlots(Body):
+    revision: int
+    slots: Annotated[list[Number], Meta(max_length=MOST_SLOTS)]
+
+
+class Sample(Body):
+    """One reference each of some subjects, chosen at random."""
+
+    count: Count
+
+
+class Occupants(Body):
+    revision: int
+    occupants: list[Occupant]
+
+
 class Verify(Body):
     subject: str
     probe: bytes
 
 
 class Verified(Body):
-    replies: dict[str, tuple[int, bytes]]  # by eye: the position in its page, and the scores
+    state: bytes
+    replies: dict[str, tuple[Number, bytes]]  # by eye: the position in its page, and the scores
 
 
 class Search(Body):
@@ -103,28 +147,41 @@ class Search(Body):
 
 
 class Searched(Body):
-    references: int
+    state: bytes
+    references: Number
     blocks: list[tuple[bytes, bytes, bytes]]  # the directory, the face scores and the iris scores
 
 
-class Write(Body):
+class Stage(Body):
+    """Kept aside under a name, for the Write or the Commit that gives that name."""
+
     revision: int
+    name: str
+    units: list[Unit]
+    sealed_codes: dict[Number, bytes]  # by slot
+
+
+class Write(Body):
+    """A unit in which a slot is vacated replaces the stored one. Any other is added to it."""
+
+    revision: int
+    state: bytes
     slots: dict[str, Slots]  # each subject's new ones; none removes the subject
     units: list[Unit]
-
-
-class Stage(Body):
-    """Units under the next key, kept aside until Commit."""
-
-    revision: int
-    next_key_id: str
-    units: list[Unit]
+    sealed_codes: dict[Number, bytes]
+    staged: str = ""  # more units, where one message cannot hold them all
+    learned: bytes | None = None
 
 
 class Commit(Body):
+    """Makes what was staged under an edition's name the gallery."""
+
     revision: int
-    next_key_id: str
+    edition: str
     tag: bytes
+    state: bytes
+    pack_digest: str
+    pack: dict[str, bytes] | None  # its files, if it is another
 
 
 class Done(Body):
@@ -136,22 +193,31 @@ class Failure(Body):
     message: str
 
 
-Request = (
-    Describe | GetPack | ListSubjects | Look | Fetch | Verify | Search | Write | Stage | Commit
-)
+Change = Stage | Write | Commit
+Question = GetPack | GetLearned | ListSubjects | Look | Fetch | ReadSlots | Sample | Verify | Search
+Request = Describe | Question | Change
 
 
-def write(key_id: str, body: Body) -> bytes:
-    payload = msgspec.msgpack.encode((key_id, body))
+def key_id_of(edition: str) -> str:
+    """An edition is named by its key's id, and from format 2 on by a dot and random digits too."""
+    return edition.partition(".")[0]
+
+
+def write(edition: str, body: Body) -> bytes:
+    payload = msgspec.msgpack.encode((edition, body))
     return hashlib.sha256(payload).digest() + payload
 
 
 def read(message: bytes, expected: Any) -> tuple[str, Any]:
-    """The key id, and a body of the expected type."""
-    checksum, payload = message[:32], memoryview(message)[32:]
-    if hashlib.sha256(payload).digest() != checksum:
+    """The edition, and a body of the expected type."""
+    payload = memoryview(message)[_CHECKSUM_BYTES:]
+    if hashlib.sha256(payload).digest() != message[:_CHECKSUM_BYTES]:
         raise MessageError("A message is truncated or damaged: it fails its checksum.")
     try:
         return msgspec.msgpack.decode(payload, type=tuple[str, expected])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise MessageError(f"A message is malformed: {error}.") from None
+        raise malformed(error) from None
+
+
+def malformed(cause: object) -> MessageError:
+    return MessageError(f"A message is malformed: {cause}.")

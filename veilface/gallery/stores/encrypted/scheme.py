@@ -1,26 +1,35 @@
-"""Inner products under SEAL's CKKS, with numbers as polynomial coefficients. docs/encrypted.md explains the choices."""
+"""Inner products under SEAL's CKKS, with numbers as polynomial coefficients.
+
+This is the gallery's only module that calls SEAL. docs/encrypted.md explains the choices.
+"""
 
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import seal
 
-from veilface.fusion.code import CODE_LENGTH, HALF_LENGTH, halves
+from veilface.errors import ModelPackError, WrongKeyError
+from veilface.fusion.code import CodeShape
 from veilface.fusion.decision import Scores
-from veilface.gallery.stores.encrypted.messages import LayoutName
+from veilface.gallery.stores.encrypted.messages import LayoutName, malformed
+
+Ciphertext: TypeAlias = seal.Ciphertext
 
 DEGREE = 2048
 MODULUS = 2**53 + 40961  # the first prime of 54 bits that the transform allows
 SCALE = 2.0**22
 STEP = 2.0**-11  # stored numbers lie on this grid, so that rounding a decryption removes its noise
+_LARGEST = 1.05  # no number of a code, and no cosine, is larger
 
 _parameters = seal.EncryptionParameters(seal.scheme_type.ckks)
 _parameters.set_poly_modulus_degree(DEGREE)
 _parameters.set_coeff_modulus([seal.Modulus(MODULUS)])
 CONTEXT = seal.SEALContext(_parameters, True, seal.sec_level_type.tc128)
-_ENCODER, _EVALUATOR = seal.CKKSEncoder(CONTEXT), seal.Evaluator(CONTEXT)
+_ENCODER = seal.CKKSEncoder(CONTEXT)
+_EVALUATOR = seal.Evaluator(CONTEXT)
 
 # SEAL's encoder takes a polynomial's values at the roots of unity numbered by powers of 3.
 _TWIST = np.exp(1j * np.pi * np.arange(DEGREE) / DEGREE)
@@ -28,9 +37,8 @@ _ROOTS = np.array([pow(3, power, 2 * DEGREE) // 2 for power in range(DEGREE // 2
 
 
 def _encode(coefficients: np.ndarray, scale: float) -> seal.Plaintext:
-    return _ENCODER.encode_complex(
-        np.fft.ifft(coefficients * _TWIST, norm="forward")[_ROOTS], scale
-    )
+    values = np.fft.ifft(coefficients * _TWIST, norm="forward")
+    return _ENCODER.encode_complex(values[_ROOTS], scale)
 
 
 def _decode(plain: seal.Plaintext) -> np.ndarray:
@@ -39,39 +47,60 @@ def _decode(plain: seal.Plaintext) -> np.ndarray:
     return 2 * (np.fft.fft(values, norm="forward") * _TWIST.conj()).real
 
 
+def _plausible(numbers: np.ndarray) -> np.ndarray:
+    """A damaged ciphertext decrypts to large numbers, which must not pass for high scores."""
+    if not np.abs(numbers).max() <= _LARGEST:
+        raise malformed("a ciphertext does not decrypt to what it should hold")
+    return numbers
+
+
 @dataclass(frozen=True)
 class Layout:
-    """Where the numbers of `capacity` codes lie among the coefficients of `ciphertexts` polynomials."""
+    """Where `capacity` codes lie among the coefficients of `ciphertexts` polynomials."""
 
     capacity: int
     ciphertexts: int
+    length: int
     code_stride: int
     number_stride: int
 
     def places(self) -> np.ndarray:
-        return (
-            np.arange(self.capacity)[:, None] * self.code_stride
-            + np.arange(CODE_LENGTH) * self.number_stride
-        )
+        starts = np.arange(self.capacity) * self.code_stride
+        return starts[:, None] + np.arange(self.length) * self.number_stride
+
+    def empty(self) -> np.ndarray:
+        return np.zeros((self.capacity, self.length))
 
 
-# For verify: codes side by side in one polynomial, whose upper half stays free for the iris score.
-PAGE = Layout(capacity=10, ciphertexts=1, code_stride=CODE_LENGTH, number_stride=1)
-# For identify: one polynomial for each number of the code. It spans a whole number of pages.
-BLOCK = Layout(capacity=2040, ciphertexts=CODE_LENGTH, code_stride=1, number_stride=DEGREE)
-LAYOUTS: dict[LayoutName, Layout] = {"page": PAGE, "block": BLOCK}
+class Packing:
+    """How codes of one shape lie in ciphertexts.
 
+    Attributes:
+        page: For verify: codes side by side in one polynomial, whose upper half stays free for
+            the iris score.
+        block: For identify: one polynomial for each number of the code. It spans whole pages.
+    """
 
-def _score_places(position: int) -> list[int]:
-    return [
-        position * CODE_LENGTH + HALF_LENGTH - 1,
-        DEGREE // 2 + position * CODE_LENGTH + CODE_LENGTH - 1,
-    ]
+    def __init__(self, shape: CodeShape) -> None:
+        self.shape = shape
+        length = shape.length
+        # The iris product wraps around, and must end before the first face score.
+        room = DEGREE // 2 - max(0, shape.iris - shape.face)
+        if length > room:
+            raise ModelPackError("This pack's codes are too long for an encrypted gallery.")
+        in_page = room // length
+        in_block = DEGREE // in_page * in_page
+        self.page = Layout(in_page, 1, length, code_stride=length, number_stride=1)
+        self.block = Layout(in_block, length, length, code_stride=1, number_stride=DEGREE)
+        self.layouts: dict[LayoutName, Layout] = {"page": self.page, "block": self.block}
 
+    def stored_form(self, codes: np.ndarray) -> np.ndarray:
+        """Each half of length 1, so that a product is a cosine, and on the grid."""
+        return np.round(np.concatenate(self.shape.halves(codes), axis=-1) / STEP) * STEP
 
-def stored_form(codes: np.ndarray) -> np.ndarray:
-    """Each half of length 1, so that a product is a cosine, and on the grid."""
-    return np.round(np.concatenate(halves(codes), axis=-1) / STEP) * STEP
+    def score_places(self, position: int) -> list[int]:
+        start = position * self.shape.length
+        return [start + self.shape.face - 1, DEGREE // 2 + start + self.shape.length - 1]
 
 
 def new_secret_key() -> bytes:
@@ -79,88 +108,95 @@ def new_secret_key() -> bytes:
 
 
 class Cipher:
-    """The client's side: all that needs the secret key."""
+    """The client's side: all that needs the secret key. Bad ciphertexts raise MessageError."""
 
-    def __init__(self, secret_key: bytes) -> None:
-        key = CONTEXT.from_secret_str(secret_key)
+    def __init__(self, secret_key: bytes, packing: Packing) -> None:
+        try:
+            key = CONTEXT.from_secret_str(secret_key)
+        except (ValueError, RuntimeError):
+            raise WrongKeyError("The key is not one of an encrypted gallery.") from None
         self._encryptor = seal.Encryptor(CONTEXT, key)
         self._decryptor = seal.Decryptor(CONTEXT, key)
-
-    def _encrypt(self, plain: seal.Plaintext) -> bytes:
-        return self._encryptor.encrypt_symmetric(plain).to_string()
+        self._packing = packing
 
     def decrypt(self, ciphertext: bytes) -> np.ndarray:
-        return _decode(self._decryptor.decrypt(CONTEXT.from_cipher_str(ciphertext)))
+        try:
+            return _decode(self._decryptor.decrypt(CONTEXT.from_cipher_str(ciphertext)))
+        except (ValueError, RuntimeError) as error:
+            raise malformed(error) from None
 
     def pack(self, layout: Layout, rows: np.ndarray) -> list[bytes]:
         """`rows` holds a code in stored form, or zeros, for each position."""
         coefficients = np.zeros(layout.ciphertexts * DEGREE)
         coefficients[layout.places()] = rows
-        return [
-            self._encrypt(_encode(polynomial, SCALE))
-            for polynomial in coefficients.reshape(-1, DEGREE)
-        ]
+        polynomials = coefficients.reshape(-1, DEGREE)
+        return [self._encrypt(_encode(polynomial, SCALE)) for polynomial in polynomials]
 
     def unpack(self, layout: Layout, ciphertexts: Sequence[bytes]) -> np.ndarray:
-        return (
-            np.round(np.concatenate(list(map(self.decrypt, ciphertexts)))[layout.places()] / STEP)
-            * STEP
-        )
+        if len(ciphertexts) != layout.ciphertexts:
+            raise malformed("it has the wrong number of ciphertexts")
+        coefficients = np.concatenate([self.decrypt(one) for one in ciphertexts])
+        return np.round(_plausible(coefficients[layout.places()]) / STEP) * STEP
 
     def page_probe(self, probe: np.ndarray) -> bytes:
-        """Each half reversed, so that one coefficient of the product with a page is its inner product."""
+        """Each half reversed, so that one coefficient of its product with a page is a score."""
         coefficients = np.zeros((2, DEGREE // 2))
-        coefficients[:, :HALF_LENGTH] = np.array(halves(probe))[:, ::-1]
+        for row, half in zip(coefficients, self._packing.shape.halves(probe), strict=True):
+            row[: len(half)] = half[::-1]
         return self._encrypt(_encode(coefficients.ravel(), SCALE))
 
     def page_scores(self, reply: bytes, position: int) -> Scores:
-        return Scores(*self.decrypt(reply)[_score_places(position)])
+        if position >= self._packing.page.capacity:
+            raise malformed("a position lies outside its page")
+        return Scores(*_plausible(self.decrypt(reply)[self._packing.score_places(position)]))
 
     def block_probe(self, probe: np.ndarray) -> list[bytes]:
-        return [
-            self._encrypt(_ENCODER.encode(float(number), SCALE))
-            for number in np.concatenate(halves(probe))
-        ]
+        numbers = np.concatenate(self._packing.shape.halves(probe))
+        return [self._encrypt(_ENCODER.encode(float(number), SCALE)) for number in numbers]
+
+    def block_scores(self, replies: Sequence[bytes]) -> np.ndarray:
+        """One trait's, for every slot of these blocks."""
+        capacity = self._packing.block.capacity
+        return _plausible(np.concatenate([self.decrypt(reply)[:capacity] for reply in replies]))
+
+    def _encrypt(self, plain: seal.Plaintext) -> bytes:
+        return self._encryptor.encrypt_symmetric(plain).to_string()
 
 
 # The server's side, which needs no key of any kind.
 
 
-def load(ciphertexts: Sequence[bytes], count: int) -> list[seal.Ciphertext]:
-    """Raises ValueError or RuntimeError unless these are `count` fresh ciphertexts of our parameters."""
+def load(ciphertexts: Sequence[bytes], count: int) -> list[Ciphertext]:
+    """Raises ValueError or RuntimeError unless these are `count` fresh ciphertexts of ours."""
     loaded = list(map(CONTEXT.from_cipher_str, ciphertexts))
-    if len(loaded) != count or any(
-        (c.size(), c.scale(), c.is_ntt_form()) != (2, SCALE, True) for c in loaded
-    ):
+    kinds = {(one.size(), one.scale(), one.is_ntt_form()) for one in loaded}
+    if len(loaded) != count or kinds != {(2, SCALE, True)}:
         raise ValueError("the ciphertexts are of the wrong number or kind")
     return loaded
 
 
-def add(one: Sequence[seal.Ciphertext], other: Sequence[seal.Ciphertext]) -> list[bytes]:
+def add(one: Sequence[Ciphertext], other: Sequence[Ciphertext]) -> list[bytes]:
     return [_EVALUATOR.add(a, b).to_string() for a, b in zip(one, other, strict=True)]
 
 
-def score_page(page: seal.Ciphertext, probe: seal.Ciphertext, position: int) -> bytes:
-    """One reference's two scores. Every other coefficient is hidden by a number uniform over the modulus."""
+def score_page(packing: Packing, page: Ciphertext, probe: Ciphertext, position: int) -> bytes:
+    """One reference's two scores. A number uniform over the modulus hides each other one."""
     uniform = np.frombuffer(secrets.token_bytes(8 * DEGREE), np.int64) / 2**63
-    mask = (
-        uniform * (2**52 - 2**20) / SCALE**2
-    )  # SEAL encodes below 2^52, which is half the modulus
-    mask[_score_places(position)] = 0
-    return _EVALUATOR.add_plain(
-        _EVALUATOR.multiply(page, probe), _encode(mask, SCALE**2)
-    ).to_string()
+    mask = uniform * (2**52 - 2**20) / SCALE**2  # SEAL encodes below 2^52, half the modulus
+    mask[packing.score_places(position)] = 0
+    product = _EVALUATOR.multiply(page, probe)
+    return _EVALUATOR.add_plain(product, _encode(mask, SCALE**2)).to_string()
 
 
 def score_block(
-    block: Sequence[seal.Ciphertext], probe: Sequence[seal.Ciphertext]
+    shape: CodeShape, block: Sequence[Ciphertext], probe: Sequence[Ciphertext]
 ) -> tuple[bytes, bytes]:
-    """The face scores and the iris scores. Each coefficient is one position's score, so none needs hiding."""
+    """The face scores and the iris scores. Each coefficient is a score, so none needs hiding."""
 
-    def total(first: int) -> bytes:
-        result = _EVALUATOR.multiply(block[first], probe[first])
-        for number in range(first + 1, first + HALF_LENGTH):
+    def total(start: int, end: int) -> bytes:
+        result = _EVALUATOR.multiply(block[start], probe[start])
+        for number in range(start + 1, end):
             _EVALUATOR.add_inplace(result, _EVALUATOR.multiply(block[number], probe[number]))
         return result.to_string()
 
-    return total(0), total(HALF_LENGTH)
+    return total(0, shape.face), total(shape.face, shape.length)

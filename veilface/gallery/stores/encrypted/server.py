@@ -1,133 +1,160 @@
 """The keyless side: it stores ciphertexts and computes on them. Bytes come in, and bytes go out."""
 
 from collections.abc import Callable
-from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
-
-import msgspec
-import sqlalchemy as sql
 
 from veilface.errors import (
     ConflictError,
     GalleryError,
     MessageError,
-    NewerFormatError,
+    ModelPackError,
     WrongKeyError,
 )
-from veilface.gallery.stores.database import Database
+from veilface.gallery.migrations import encrypted as migrations
+from veilface.gallery.stores import common_tables
+from veilface.gallery.stores.encrypted import changes, scheme
 from veilface.gallery.stores.encrypted import messages as m
-from veilface.gallery.stores.encrypted import scheme
-from veilface.gallery.stores.encrypted.scheme import PAGE
 from veilface.gallery.stores.encrypted.shards import Shards
-from veilface.gallery.stores.encrypted.storage import HEADER, TABLES, Storage
-from veilface.gallery.stores.places import ENCRYPTED_DATABASE_FILE, open_database
-from veilface.packs.pack import PACK_FOLDER, ModelPack
+from veilface.gallery.stores.encrypted.storage import Storage
+from veilface.gallery.stores.forks import PerProcess
+from veilface.gallery.stores.places import place_of
 
-
-def create_store(folder: Path, description: m.Description, pack: ModelPack) -> None:
-    pack.copy_to(folder / PACK_FOLDER)
-    with (
-        closing(Database(folder / ENCRYPTED_DATABASE_FILE, create=True)) as db,
-        db.transaction(write=True) as connection,
-    ):
-        TABLES.create_all(connection)
-        connection.execute(
-            HEADER.insert(), {"format": m.ENCRYPTED_FORMAT, **msgspec.structs.asdict(description)}
-        )
+Facts = dict[str, Any]
 
 
 class Server:
     def __init__(self, folder: Path) -> None:
-        self._database, self._shards = open_database(folder), Shards()
+        self._place = place_of(folder)
+        self._database = self._place.database()
+        self._shards = PerProcess(Shards)
         try:
             with self._database.transaction() as connection:
-                if (
-                    found := connection.scalar(sql.select(HEADER.c.format)) or 0
-                ) > m.ENCRYPTED_FORMAT:
-                    raise NewerFormatError(f"The gallery {folder}", found, m.ENCRYPTED_FORMAT)
-                header = Storage(connection).header
-            self._pack = ModelPack(folder / PACK_FOLDER, header.pack_digest)
+                Storage(connection)  # refuses a newer format
+                self._mark = self._place.mark(connection)
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
         self._database.close()
-        self._shards.close()
+        self._shards.get().close()
 
-    def handle(
-        self, message: bytes, note: Callable[[dict[str, Any]], object] = lambda facts: None
-    ) -> bytes:
-        """A request that fails changes nothing, and its reply says why. `note` hears what an audit log needs."""
-        key_id = ""
+    def handle(self, message: bytes, note: Callable[[Facts], object] = lambda facts: None) -> bytes:
+        """A request that fails changes nothing, and its reply says why.
+
+        `note` hears what an audit log needs, before anything is changed.
+        """
+        edition = ""
+        reply: m.Body
         try:
-            key_id, request = m.read(message, m.Request)
+            edition, request = m.read(message, m.Request)
             note(_facts(request))
-            with self._database.transaction(
-                write=isinstance(request, m.Write | m.Stage | m.Commit)
-            ) as connection:
-                reply = self._answer(Storage(connection), key_id, request)
+            reply = self._answer(edition, request)
         except (MessageError, WrongKeyError, GalleryError) as error:
             name: Any = type(error).__name__
             reply = m.Failure(name, str(error))
+        except ModelPackError as error:
+            reply = m.Failure("GalleryError", str(error))
         except (ValueError, RuntimeError) as error:  # what SEAL raises for a bad ciphertext
-            reply = m.Failure("MessageError", f"A message is malformed: {error}.")
+            reply = m.Failure("MessageError", str(m.malformed(error)))
         if isinstance(reply, m.Failure):
             note({"error": reply.error})
-        return m.write(key_id, reply)
+        return m.write(edition, reply)
 
-    def _answer(self, storage: Storage, key_id: str, request: m.Request) -> m.Body:
+    def _answer(self, edition: str, request: m.Request) -> m.Body:
+        if isinstance(request, m.Change):
+            return self._change(edition, request)
+        if isinstance(request, m.Search):
+            return self._search(edition, request)
+        with self._database.transaction() as connection:
+            storage = Storage(connection)
+            if isinstance(request, m.Describe):
+                return self._describe(storage)
+            _check(storage, edition, request)
+            return self._read(storage, request)
+
+    def _describe(self, storage: Storage) -> m.Description:
         header = storage.header
-        if isinstance(request, m.Describe):
-            return m.Description(header.gallery_id, header.pack_digest, header.key_id, header.tag)
-        if key_id != header.key_id:
-            raise WrongKeyError(
-                f"Wrong key: a message is for key {key_id[:16]!r}, and the gallery's is {header.key_id}."
-            )
-        if getattr(request, "revision", header.revision) != header.revision:
-            raise ConflictError(
-                "Other writers kept changing the gallery. Try again when it is quieter."
-            )
+        return m.Description(
+            gallery_id=header.gallery_id,
+            pack_digest=header.pack_digest,
+            key_id=m.key_id_of(header.edition),
+            tag=header.tag,
+            format=header.format,
+            edition=header.edition,
+            mark=self._mark,
+            state=header.state,
+        )
+
+    def _read(self, storage: Storage, request: m.Question) -> m.Body:
+        header = storage.header
         match request:
-            case m.GetPack():
-                return m.PackFiles(self._pack.files)
-            case m.ListSubjects():
-                return m.Subjects(storage.subjects())
-            case m.Look(subjects, count):
-                return m.State(
-                    header.revision, storage.slots(subjects), storage.free_slots(count), header.end
-                )
-            case m.Fetch(_, layout, number):
-                return m.Fetched(storage.unit(layout, number))
             case m.Verify(subject, probe):
                 return _verify(storage, subject, probe)
-            case m.Search(probe):
-                replies = self._shards.search(
-                    probe, storage.block_revisions(), lambda n: storage.unit("block", n)
-                )
-                return m.Searched(
-                    header.used,
-                    [(names, *replies[n]) for n, names in enumerate(storage.directories())],
-                )
-            case m.Write():
-                _write(storage, request)
-            case m.Stage(_, next_key_id, units):
-                if next_key_id == key_id:
-                    raise MessageError("A message is malformed: the next key is the present one.")
-                for unit in units:
-                    storage.put(next_key_id, unit)
-            case m.Commit(_, next_key_id, tag):
-                if storage.count_units(next_key_id) != storage.count_units(key_id):
-                    raise MessageError(
-                        "The key cannot change: not every ciphertext has been replaced."
-                    )
-                storage.advance(next_key_id, tag)
+            case m.GetPack():
+                pack = self._place.read_pack(storage.connection, header.pack_digest)
+                return m.PackFiles(pack.files)
+            case m.GetLearned():
+                return m.SealedLearned(header.state, common_tables.read_learned(storage.connection))
+            case m.Look(subjects, free_slots):
+                return storage.standing(subjects, free_slots)
+            case m.Fetch(_, layout, number):
+                return m.Fetched(storage.unit(layout, number))
+            case m.ReadSlots(_, slots):
+                return storage.occupants(slots)
+            case m.Sample(count):
+                return storage.sample(count)
+            case _:
+                return m.Subjects(storage.subjects())
+
+    def _search(self, edition: str, request: m.Search) -> m.Searched:
+        """The transaction ends before the arithmetic, so that no writer waits for it."""
+        with self._shards.get().turn() as shards:
+            with self._database.transaction() as connection:
+                storage = Storage(connection)
+                _check(storage, edition, request)
+                shape = storage.packing.shape
+                scheme.load(request.probe, shape.length)  # before a helper sees a bad one
+                shards.refresh(shape, storage.block_revisions(), partial(storage.unit, "block"))
+                directories = storage.directories()
+            replies = shards.search(shape, request.probe)
+        blocks = [(names, *replies[number]) for number, names in enumerate(directories)]
+        return m.Searched(storage.header.state, storage.header.used, blocks)
+
+    def _change(self, edition: str, request: m.Change) -> m.Done:
+        with self._database.writing() as connection:
+            storage = Storage(connection)
+            _check(storage, edition, request)
+            if storage.header.format == 1:
+                migrations.add_tables(connection)
+            if isinstance(request, m.Stage):
+                changes.stage(storage, request)
+                return m.Done()
+            if isinstance(request, m.Write):
+                changes.write(storage, request)
+            else:
+                changes.commit(storage, request, self._place)
+                self._database.let_readers_in(connection)  # the pack moves only after the commit
+            changes.tidy(self._database, connection, self._place)
         return m.Done()
 
 
-def _facts(request: m.Request) -> dict[str, Any]:
-    facts: dict[str, Any] = {"action": f"encrypted {type(request).__name__.lower()}"}
+def _check(storage: Storage, edition: str, request: m.Request) -> None:
+    header = storage.header
+    if edition != header.edition:
+        raise WrongKeyError(
+            f"Wrong key: a message is for {edition[:32]!r}, and the gallery's is {header.edition}."
+        )
+    if getattr(request, "revision", header.revision) != header.revision:
+        raise ConflictError(
+            "Other writers kept changing the gallery. Try again when it is quieter."
+        )
+
+
+def _facts(request: m.Request) -> Facts:
+    facts: Facts = {"action": f"encrypted {type(request).__name__.lower()}"}
     if isinstance(request, m.Verify):
         facts["subject"] = request.subject
     if isinstance(request, m.Write):
@@ -137,28 +164,10 @@ def _facts(request: m.Request) -> dict[str, Any]:
 
 
 def _verify(storage: Storage, subject: str, probe: bytes) -> m.Verified:
-    (loaded,), replies = scheme.load([probe], 1), {}
+    (loaded,) = scheme.load([probe], 1)
+    replies = {}
     for eye, slot in storage.slots([subject]).get(subject, {}).items():
-        number, position = divmod(slot, PAGE.capacity)
+        number, position = divmod(slot, storage.packing.page.capacity)
         (page,) = scheme.load(storage.unit("page", number), 1)
-        replies[eye] = position, scheme.score_page(page, loaded, position)
-    return m.Verified(replies)
-
-
-def _write(storage: Storage, request: m.Write) -> None:
-    def units_of(slots: dict[str, m.Slots]) -> set[tuple[str, int]]:
-        every = [slot for own in slots.values() for slot in own.values()]
-        return {
-            (name, slot // layout.capacity)
-            for name, layout in scheme.LAYOUTS.items()
-            for slot in every
-        }
-
-    vacated = units_of(storage.slots(list(request.slots)))
-    needed = sorted((*unit, unit in vacated) for unit in vacated | units_of(request.slots))
-    if sorted((unit.layout, unit.number, unit.replaces) for unit in request.units) != needed:
-        raise MessageError("A message is malformed: its ciphertexts are not those of its slots.")
-    storage.assign(request.slots)
-    for unit in request.units:
-        storage.put(storage.header.key_id, unit)
-    storage.advance(storage.header.key_id, storage.header.tag)
+        replies[eye] = position, scheme.score_page(storage.packing, page, loaded, position)
+    return m.Verified(storage.header.state, replies)

@@ -1,7 +1,9 @@
-"""The client's work under one key: it encrypts, asks the server, and decrypts. Nothing decrypted goes back."""
+"""A client's exchanges about one edition. No score, nor anything made from one, goes back."""
 
+import secrets
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -9,147 +11,218 @@ import msgspec
 import numpy as np
 
 from veilface import errors
-from veilface.fusion.code import CODE_LENGTH, halves, join
-from veilface.fusion.decision import DecisionRule, Scores, likeliest, ranking
-from veilface.gallery.keys.keyring import Key
+from veilface.fusion import own_scores
+from veilface.fusion.code import join
+from veilface.fusion.decision import Scores
+from veilface.fusion.own_scores import Learned
 from veilface.gallery.stores.encrypted import messages as m
-from veilface.gallery.stores.encrypted.scheme import BLOCK, LAYOUTS, PAGE, Cipher, stored_form
-from veilface.gallery.stores.store import Codes, Enrolment, Shortlist
+from veilface.gallery.stores.encrypted.edition import Edition
+from veilface.gallery.stores.state import History, Judge, State, learn
+from veilface.gallery.stores.store import Codes, Compared, Shortlist, compare_with, shortlist
+from veilface.packs.samples import Probe
 
 Reply = TypeVar("Reply", bound=m.Body)
 
+MOST_BYTES = 32 * 2**20  # of ciphertexts in one message, which is half of what a server takes
 
-def ask(channel: m.Channel, key_id: str, request: m.Request, kind: type[Reply]) -> Reply:
+
+def ask(channel: m.Channel, edition: str, request: m.Request, kind: type[Reply]) -> Reply:
     expected: Any = kind | m.Failure
-    reply_key_id, reply = m.read(channel.handle(m.write(key_id, request)), expected)
+    reply_edition, reply = m.read(channel.handle(m.write(edition, request)), expected)
     if isinstance(reply, m.Failure):
         raise getattr(errors, reply.error)(reply.message)
-    if reply_key_id != key_id:
+    if reply_edition != edition:
         raise errors.MessageError("A reply is for another key than its request.")
     return reply
 
 
-def header_tag(key: Key, gallery_id: str, pack_digest: str) -> bytes:
-    """Binds the model pack, and so the thresholds, which the server could otherwise swap."""
-    return key.derive("encrypted header", gallery_id, m.ENCRYPTED_FORMAT, pack_digest)
+def _in_parts(units: list[m.Unit]) -> list[list[m.Unit]]:
+    parts: list[list[m.Unit]] = [[]]
+    total = 0
+    for unit in units:
+        size = sum(map(len, unit.ciphertexts))
+        if parts[-1] and total + size > MOST_BYTES:
+            parts.append([])
+            total = 0
+        parts[-1].append(unit)
+        total += size
+    return parts
 
 
 class Session:
-    def __init__(self, channel: m.Channel, key: Key) -> None:
-        try:
-            self.key, self._cipher = key, Cipher(key._secret)
-        except (ValueError, RuntimeError):
-            raise errors.WrongKeyError("The key is not one of an encrypted gallery.") from None
-        self.ask = partial(ask, channel, key.id)
+    """Raises ConflictError or WrongKeyError if another client got in first.
 
-    def scores(self, subject: str, probe: np.ndarray) -> dict[str, Scores]:
-        if not (
-            replies := self.ask(
-                m.Verify(subject, self._cipher.page_probe(probe)), m.Verified
-            ).replies
-        ):
+    Attributes:
+        is_centred: Whether the ciphertexts have the pack's centring, so that the server can score.
+        is_current: Whether they also have this release's format, so that they can be written.
+    """
+
+    def __init__(self, channel: m.Channel, edition: Edition, sealed_state: bytes) -> None:
+        self.edition = edition
+        self.ask = partial(ask, channel, edition.name)
+        self.is_centred = edition.open_state(sealed_state).centring == edition.pack.centring.digest
+        self.is_current = self.is_centred and edition.format == m.ENCRYPTED_FORMAT
+        self._cipher = edition.cipher
+        self._judged: tuple[bytes, State, Judge] | None = None
+
+    def look(self, subjects: list[str], free_slots: int = 0) -> m.Standing:
+        return self.ask(m.Look(subjects, free_slots), m.Standing)
+
+    def state(self) -> State:
+        return self.edition.open_state(self.look([]).state)
+
+    def scores(self, subject: str, probe: Probe) -> Compared:
+        if not self.is_centred:
+            return self._scores_here(subject, probe)
+        reply = self.ask(m.Verify(subject, self._cipher.page_probe(probe.centred)), m.Verified)
+        if not reply.replies:
             raise errors.UnknownSubjectError(subject)
-        return {
-            eye: self._cipher.page_scores(reply, position)
-            for eye, (position, reply) in replies.items()
+        scores = {
+            eye: self._cipher.page_scores(ciphertext, position)
+            for eye, (position, ciphertext) in reply.replies.items()
         }
+        return Compared(scores, self.judge(reply.state), self._history(reply.state))
 
-    def search(self, probe: np.ndarray, count: int, rule: DecisionRule) -> Shortlist:
-        """Every block's directory comes back, since asking for the best slots' names would tell the server."""
-        reply = self.ask(m.Search(self._cipher.block_probe(probe)), m.Searched)
+    def search(self, probe: Probe, count: int) -> Shortlist:
+        """Every directory comes back, since asking for the best slots' names would tell."""
+        reply = self.ask(m.Search(self._cipher.block_probe(probe.centred)), m.Searched)
+        judge = self.judge(reply.state)
+        history = self._history(reply.state)
+        capacity = self.edition.packing.block.capacity
+        gaps = len(reply.blocks) * capacity - reply.references
+        if gaps < 0:
+            raise m.malformed("it lacks some blocks")
         if not reply.references:
-            return Shortlist({}, 0)
-        face, iris = (
-            np.concatenate(
-                [self._cipher.decrypt(block[trait])[: BLOCK.capacity] for block in reply.blocks]
-            )
-            for trait in (1, 2)
-        )
-        directory = cache(
-            lambda number: msgspec.msgpack.decode(reply.blocks[number][0], type=m.Directory)
-        )
-        # Empty slots score zero, and may stand among the best.
-        wanted = min(2 * count + len(face) - reply.references, len(face))
-        best = likeliest(Scores(face, iris).fused, wanted, rule.fused_threshold())
-        scores, found = Scores(face[best], iris[best]), {}
-        for slot in best[np.argsort(-ranking(scores, rule.accepts(scores)))].tolist():
-            if entry := directory(slot // BLOCK.capacity)[slot % BLOCK.capacity]:
-                found[entry[0]] = [Scores(face[own], iris[own]) for own in entry[1]]
-            if len(found) == count:
-                break
-        return Shortlist(found, reply.references)
+            return Shortlist({}, judge, history, 0)
+        directories, face_replies, iris_replies = zip(*reply.blocks, strict=True)
+        face = self._cipher.block_scores(face_replies)
+        iris = self._cipher.block_scores(iris_replies)
 
-    def enroll(self, enrolments: Sequence[Enrolment], rule: DecisionRule) -> None:
-        state = self.ask(m.Look([e.subject for e in enrolments], 2 * len(enrolments)), m.State)
-        codes = {}
-        for enrolment in enrolments:
-            read_stored = partial(self._stored_codes, state, enrolment.subject)
-            is_enrolled = enrolment.subject in state.slots
-            codes[enrolment.subject] = (
-                enrolment.merged_with(read_stored, rule) if is_enrolled else enrolment.codes
-            )
-        self._write(state, codes)
+        @cache
+        def directory(block: int) -> m.Directory:
+            return msgspec.msgpack.decode(directories[block], type=m.Directory)
 
-    def remove(self, subject: str) -> None:
-        if subject not in (state := self.ask(m.Look([subject], 0), m.State)).slots:
+        try:
+            owners = shortlist(
+                Scores(face, iris).fused,
+                lambda slots: Scores(face[slots], iris[slots]),
+                lambda slot: directory(slot // capacity)[slot % capacity],
+                judge.rule_for(probe),
+                count,
+                reply.references,
+                gaps,  # empty slots score zero
+            )
+            found = {name: [Scores(face[n], iris[n]) for n in slots] for name, slots in owners}
+        except (msgspec.DecodeError, UnicodeDecodeError, IndexError) as error:
+            raise m.malformed(error) from None
+        if not all(found.values()):
+            raise m.malformed("a subject has no slot")
+        return Shortlist(found, judge, history, reply.references)
+
+    def judge(self, sealed_state: bytes) -> Judge:
+        if self._judged and self._judged[0] == sealed_state:
+            return self._judged[2]
+        state = self.edition.open_state(sealed_state)
+        if self._judged and state.learned and state.learned == self._judged[1].learned:
+            judge = self._judged[2]
+        else:
+            judge = Judge(self.edition.pack, self._learned(state))
+        self._judged = sealed_state, state, judge
+        return judge
+
+    def learn(self) -> Learned:
+        """From the stored codes of a sample that the server draws."""
+        pack = self.edition.pack
+        codes = self._codes(self.ask(m.Sample(own_scores.SAMPLE_SIZE), m.Occupants))
+        sample = np.array(list(codes.values()), np.float32).reshape(-1, pack.shape.length)
+        return learn(pack, pack.centring(sample) if codes else sample)
+
+    def codes_of(self, standing: m.Standing, subject: str) -> Codes:
+        slots = list(standing.slots.get(subject, {}).values())
+        found = self.ask(m.ReadSlots(standing.revision, slots), m.Occupants)
+        codes = self._codes(found)
+        if not codes:
             raise errors.UnknownSubjectError(subject)
-        self._write(state, {subject: {}})
+        return {occupant.eye: codes[occupant.slot] for occupant in found.occupants}
 
-    def hand_over(self, successor: "Session", tag: bytes) -> None:
-        """Encrypt everything again under the successor's key, a block at a time, and then switch at once."""
-        state, pages_per_block = self.ask(m.Look([], 0), m.State), BLOCK.capacity // PAGE.capacity
-        for number, start in enumerate(range(0, state.end, BLOCK.capacity)):
-            rows = self._rows(state, "block", number)
-            units = [m.Unit("block", number, successor._cipher.pack(BLOCK, rows))]
-            for page, own in enumerate(np.split(rows, pages_per_block)):
-                if start + page * PAGE.capacity < state.end:
-                    units.append(
-                        m.Unit(
-                            "page",
-                            number * pages_per_block + page,
-                            successor._cipher.pack(PAGE, own),
-                        )
-                    )
-            self.ask(m.Stage(state.revision, successor.key.id, units), m.Done)
-        self.ask(m.Commit(state.revision, successor.key.id, tag), m.Done)
+    def write(
+        self,
+        standing: m.Standing,
+        codes: Mapping[str, Codes],
+        state: State,
+        learned: bytes | None = None,
+    ) -> None:
+        """All or nothing, however many messages it takes."""
+        read = partial(self._unit, standing.revision)
+        request = self.edition.write_for(standing, codes, state, read)
+        *ahead, request.units = _in_parts(request.units)
+        request.staged = secrets.token_hex(8) if ahead else ""
+        request.learned = learned
+        for units in ahead:
+            self.ask(m.Stage(standing.revision, request.staged, units, {}), m.Done)
+        self.ask(request, m.Done)
 
-    def _rows(self, state: m.State, layout: m.LayoutName, number: int) -> np.ndarray:
-        return self._cipher.unpack(
-            LAYOUTS[layout],
-            self.ask(m.Fetch(state.revision, layout, number), m.Fetched).ciphertexts,
+    def hand_over(self, new: Edition) -> None:
+        """Encrypt everything again, a block at a time, and then switch at once."""
+        standing = self.look([])
+        capacity = self.edition.packing.block.capacity
+        subjects = set()
+        for number, start in enumerate(range(0, standing.end, capacity)):
+            slots = list(range(start, start + capacity))
+            found = self.ask(m.ReadSlots(standing.revision, slots), m.Occupants)
+            codes = self._codes(found)
+            if not codes.keys() <= set(slots):
+                raise m.malformed("it holds slots that were not asked for")
+            sealed_codes = {
+                one.slot: new.seal_code(one.subject, one.eye, codes[one.slot])
+                for one in found.occupants
+            }
+            subjects |= {occupant.subject for occupant in found.occupants}
+            for units in _in_parts(new.whole_block(number, codes, standing.end)):
+                self.ask(m.Stage(standing.revision, new.name, units, sealed_codes), m.Done)
+        state = replace(
+            self.edition.open_state(standing.state),
+            centring=new.pack.centring.digest,
+            people=len(subjects),
+            learned=None,
         )
+        files = None if new.pack.digest == self.edition.pack.digest else new.pack.files
+        sealed = state.seal(new.sealer)
+        commit = m.Commit(standing.revision, new.name, new.tag, sealed, new.pack.digest, files)
+        self.ask(commit, m.Done)
 
-    def _stored_codes(self, state: m.State, subject: str) -> Codes:
-        places = {eye: divmod(slot, PAGE.capacity) for eye, slot in state.slots[subject].items()}
-        return {
-            eye: join(*halves(self._rows(state, "page", page)[at]))
-            for eye, (page, at) in places.items()
-        }
+    def _scores_here(self, subject: str, probe: Probe) -> Compared:
+        """For a gallery that could not be migrated: the client fetches the codes and compares."""
+        standing = self.look([subject])
+        scores = compare_with(self.edition.pack, probe, self.codes_of(standing, subject))
+        return Compared(scores, self.judge(standing.state), self._history(standing.state))
 
-    def _write(self, state: m.State, codes: dict[str, Codes]) -> None:
-        """A newcomer is added to the ciphertexts. A leaver's are made afresh, since subtraction leaves a residue."""
-        free = iter(state.free)
-        slots = {subject: {eye: next(free) for eye in own} for subject, own in codes.items()}
-        vacated = [slot for own in state.slots.values() for slot in own.values()]
-        rows = {
-            slots[subject][eye]: stored_form(code)
-            for subject, own in codes.items()
-            for eye, code in own.items()
-        }
-        units = []
-        for name, layout in LAYOUTS.items():
-            changes, left = defaultdict(list), {slot // layout.capacity for slot in vacated}
-            for slot in [*vacated, *rows]:
-                changes[slot // layout.capacity].append(slot)
-            for number, changed in changes.items():
-                unit = (
-                    self._rows(state, name, number)
-                    if number in left
-                    else np.zeros((layout.capacity, CODE_LENGTH))
-                )
-                for slot in changed:
-                    unit[slot % layout.capacity] = rows.get(slot, 0)
-                units.append(
-                    m.Unit(name, number, self._cipher.pack(layout, unit), replaces=number in left)
-                )
-        self.ask(m.Write(state.revision, slots, units), m.Done)
+    def _history(self, sealed_state: bytes) -> History:
+        return self.edition.open_state(sealed_state).history
+
+    def _learned(self, state: State) -> Learned:
+        if not state.has_learned(self.edition.pack):
+            return self.learn()
+        reply = self.ask(m.GetLearned(), m.SealedLearned)
+        return self.edition.open_state(reply.state).open_learned(self.edition.sealer, reply.learned)
+
+    def _codes(self, found: m.Occupants) -> dict[int, np.ndarray]:
+        """By slot, not centred. Format 1 has them only as ciphertexts."""
+        if self.edition.format > 1:
+            return {one.slot: self.edition.open_code(one) for one in found.occupants}
+        packing = self.edition.packing
+        by_block = defaultdict(list)
+        for occupant in found.occupants:
+            by_block[occupant.slot // packing.block.capacity].append(occupant.slot)
+        codes = {}
+        for slots in by_block.values():
+            name: m.LayoutName = "block" if len(slots) > packing.block.ciphertexts else "page"
+            read = cache(partial(self._unit, found.revision, name))
+            for slot in slots:
+                number, position = divmod(slot, packing.layouts[name].capacity)
+                codes[slot] = join(*packing.shape.halves(read(number)[position]))
+        return codes
+
+    def _unit(self, revision: int, layout: m.LayoutName, number: int) -> np.ndarray:
+        reply = self.ask(m.Fetch(revision, layout, number), m.Fetched)
+        return self._cipher.unpack(self.edition.packing.layouts[layout], reply.ciphertexts)

@@ -1,161 +1,141 @@
-"""The server's tables, and what one transaction does with them."""
+"""What one transaction reads from the server's tables."""
 
 from collections import defaultdict
+from collections.abc import Collection
+from functools import cache
 
 import msgspec
 import sqlalchemy as sql
-from sqlalchemy import Column, Integer, LargeBinary, Text
 
-from veilface.errors import GalleryError
-from veilface.gallery.stores.encrypted import scheme
-from veilface.gallery.stores.encrypted.messages import Directory, Slots, Unit
-from veilface.gallery.stores.encrypted.scheme import BLOCK, LAYOUTS
-from veilface.gallery.stores.surrogate.tables import header_table
-
-TABLES = sql.MetaData()
-HEADER = header_table(
-    TABLES,
-    Column("revision", Integer, nullable=False, default=0),
-    Column("used", Integer, nullable=False, default=0),
-    Column("end", Integer, nullable=False, default=0),
-)
-SLOTS = sql.Table(
-    "slots",
-    TABLES,
-    Column("slot", Integer, primary_key=True),
-    Column("subject", Text, index=True),  # null once the slot is free again
-    Column("eye", Text),
-)
-DIRECTORIES = sql.Table(
-    "directories",
-    TABLES,
-    Column("block", Integer, primary_key=True),
-    Column("entries", LargeBinary, nullable=False),
-)
-UNITS = sql.Table(
-    "units",
-    TABLES,
-    Column("key_id", Text, primary_key=True),
-    Column("layout", Text, primary_key=True),
-    Column("number", Integer, primary_key=True),
-    Column("revision", Integer, nullable=False),
-    Column("ciphertexts", LargeBinary, nullable=False),
+from veilface.errors import EditedError, GalleryError, NewerFormatError
+from veilface.fusion.code import CodeShape
+from veilface.gallery.stores import common_tables, lookalikes
+from veilface.gallery.stores.encrypted import messages as m
+from veilface.gallery.stores.encrypted.scheme import Packing
+from veilface.gallery.stores.encrypted.tables import (
+    DIRECTORIES,
+    IDS,
+    IS_TAKEN,
+    SEALED_CODES,
+    SLOTS,
+    UNITS,
 )
 
-_HEADER_QUERY = HEADER.select()
 _SLOTS_QUERY = SLOTS.select().where(SLOTS.c.subject.in_(sql.bindparam("subjects", expanding=True)))
 _UNIT_QUERY = sql.select(UNITS.c.ciphertexts).where(
-    *(c == sql.bindparam(c.name) for c in UNITS.primary_key)
+    *(column == sql.bindparam(column.key) for column in UNITS.primary_key)
 )
+_FORMAT_1_LENGTH = 50  # of each half of a code
+
+
+class Header(msgspec.Struct):
+    """The last three are missing in format 1."""
+
+    format: int
+    gallery_id: str
+    pack_digest: str
+    edition: str = msgspec.field(name="key_id")
+    tag: bytes
+    revision: int
+    used: int
+    end: int
+    face_length: int = _FORMAT_1_LENGTH
+    iris_length: int = _FORMAT_1_LENGTH
+    state: bytes = b""
+
+
+def _read_header(connection: sql.Connection) -> Header:
+    row = common_tables.header_row(connection)
+    stored = row._asdict() if row else {}
+    found = stored.get("format")
+    if isinstance(found, int) and found > m.ENCRYPTED_FORMAT:
+        raise NewerFormatError("The encrypted gallery", found, m.ENCRYPTED_FORMAT)
+    values = {name: value for name, value in stored.items() if value is not None}
+    try:
+        return msgspec.convert(values, Header)
+    except msgspec.ValidationError:
+        raise EditedError("The encrypted gallery's header was edited or damaged.") from None
+
+
+@cache
+def _packing(face_length: int, iris_length: int) -> Packing:
+    return Packing(CodeShape(face_length, iris_length))
 
 
 class Storage:
     def __init__(self, connection: sql.Connection) -> None:
-        self.connection, self.header = connection, connection.execute(_HEADER_QUERY).one()
+        self.connection = connection
+        self.header = _read_header(connection)
+        self.packing = _packing(self.header.face_length, self.header.iris_length)
 
-    def slots(self, subjects: list[str]) -> dict[str, Slots]:
-        found: dict[str, Slots] = defaultdict(dict)
-        for slot, subject, eye in self.connection.execute(_SLOTS_QUERY, {"subjects": subjects}):
+    def standing(self, subjects: list[str], free_slots: int) -> m.Standing:
+        header = self.header
+        slots = self.slots(subjects)
+        alike = self._alike([subject for subject in subjects if subject not in slots])
+        free = self.free_slots(free_slots)
+        return m.Standing(header.revision, header.state, slots, alike, free, header.end)
+
+    def slots(self, subjects: Collection[str]) -> dict[str, m.Slots]:
+        found: dict[str, m.Slots] = defaultdict(dict)
+        rows = self.connection.execute(_SLOTS_QUERY, {"subjects": list(subjects)})
+        for slot, subject, eye in rows:
             found[subject][eye] = slot
         return dict(found)
 
     def subjects(self) -> list[str]:
-        return list(
-            self.connection.scalars(
-                sql.select(SLOTS.c.subject).where(SLOTS.c.subject.is_not(None)).distinct()
-            )
-        )
+        return list(self.connection.scalars(IDS))
 
     def free_slots(self, count: int) -> list[int]:
-        query = (
-            sql.select(SLOTS.c.slot)
-            .where(SLOTS.c.subject.is_(None))
-            .order_by(SLOTS.c.slot)
-            .limit(count)
-        )
-        return [*self.connection.scalars(query), *range(self.header.end, self.header.end + count)][
-            :count
-        ]
+        query = sql.select(SLOTS.c.slot).where(~IS_TAKEN).order_by(SLOTS.c.slot).limit(count)
+        never_used = range(self.header.end, self.header.end + count)
+        return [*self.connection.scalars(query), *never_used][:count]
 
-    def unit(self, layout: str, number: int) -> list[bytes]:
+    def occupants(self, slots: list[int]) -> m.Occupants:
+        sealed = {}
+        if self.header.format > 1:
+            query = sql.select(SEALED_CODES.c.slot, SEALED_CODES.c.sealed)
+            query = query.filter_by(edition=self.header.edition)
+            rows = self.connection.execute(query.where(SEALED_CODES.c.slot.in_(slots)))
+            sealed = {row.slot: row.sealed for row in rows}
+        rows = self.connection.execute(SLOTS.select().where(IS_TAKEN, SLOTS.c.slot.in_(slots)))
+        found = [m.Occupant(row.slot, row.subject, row.eye, sealed.get(row.slot)) for row in rows]
+        return m.Occupants(self.header.revision, found)
+
+    def sample(self, count: int) -> m.Occupants:
+        firsts = sql.select(sql.func.min(SLOTS.c.slot)).where(IS_TAKEN).group_by(SLOTS.c.subject)
+        chosen = self.connection.scalars(firsts.order_by(sql.func.random()).limit(count))
+        return self.occupants(list(chosen))
+
+    def unit(self, layout: str, number: int, edition: str | None = None) -> list[bytes]:
         """Empty if there is none."""
-        stored = self.connection.scalar(
-            _UNIT_QUERY, {"key_id": self.header.key_id, "layout": layout, "number": number}
-        )
+        which = {"edition": edition or self.header.edition, "layout": layout, "number": number}
+        stored = self.connection.scalar(_UNIT_QUERY, which)
         try:
             return [] if stored is None else msgspec.msgpack.decode(stored, type=list[bytes])
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, TypeError):
             raise GalleryError(
                 f"The server's {layout} {number} is damaged. Restore it from a backup."
             ) from None
 
+    def units_of(self, edition: str) -> set[tuple[m.LayoutName, int]]:
+        query = sql.select(UNITS.c.layout, UNITS.c.number).filter_by(edition=edition)
+        return {(layout, number) for layout, number in self.connection.execute(query)}
+
     def block_revisions(self) -> dict[int, int]:
-        query = sql.select(UNITS.c.number, UNITS.c.revision).filter_by(
-            key_id=self.header.key_id, layout="block"
-        )
+        query = sql.select(UNITS.c.number, UNITS.c.revision)
+        query = query.filter_by(edition=self.header.edition, layout="block")
         return {row.number: row.revision for row in self.connection.execute(query)}
 
     def directories(self) -> list[bytes]:
-        return list(
-            self.connection.scalars(sql.select(DIRECTORIES.c.entries).order_by(DIRECTORIES.c.block))
-        )
+        query = sql.select(DIRECTORIES.c.entries).order_by(DIRECTORIES.c.block)
+        return list(self.connection.scalars(query))
 
-    def count_units(self, key_id: str) -> int:
-        return (
-            self.connection.scalar(sql.select(sql.func.count()).where(UNITS.c.key_id == key_id))
-            or 0
-        )
-
-    def put(self, key_id: str, unit: Unit) -> None:
-        count, ciphertexts = LAYOUTS[unit.layout].ciphertexts, unit.ciphertexts
-        loaded = scheme.load(ciphertexts, count)
-        if not unit.replaces and (stored := self.unit(unit.layout, unit.number)):
-            ciphertexts = scheme.add(scheme.load(stored, count), loaded)
-        place = {"key_id": key_id, "layout": unit.layout, "number": unit.number}
-        content = {
-            "revision": self.header.revision + 1,
-            "ciphertexts": msgspec.msgpack.encode(ciphertexts),
-        }
-        if not self.connection.execute(UNITS.update().filter_by(**place), content).rowcount:
-            self.connection.execute(UNITS.insert(), place | content)
-
-    def assign(self, slots: dict[str, Slots]) -> None:
-        """Free these subjects' slots, and give them the new ones."""
-        freed = [slot for own in self.slots(list(slots)).values() for slot in own.values()]
-        taken = {
-            slot: (subject, eye) for subject, own in slots.items() for eye, slot in own.items()
-        }
-        if sorted(taken) != self.free_slots(sum(map(len, slots.values()))):
-            raise ValueError("the slots are not the first free ones")
-        rows = [(slot, None, None) for slot in freed] + [
-            (slot, *owner) for slot, owner in taken.items()
-        ]
-        if rows:
-            self.connection.exec_driver_sql("INSERT OR REPLACE INTO slots VALUES (?, ?, ?)", rows)
-        for block in {slot // BLOCK.capacity for slot, _, _ in rows}:
-            stored = self.connection.scalar(
-                sql.select(DIRECTORIES.c.entries).filter_by(block=block)
-            )
-            entries: Directory = (
-                msgspec.msgpack.decode(stored) if stored else [None] * BLOCK.capacity
-            )
-            for slot, subject, _ in rows:
-                if slot // BLOCK.capacity == block:
-                    entries[slot % BLOCK.capacity] = (
-                        (subject, list(slots[subject].values())) if subject else None
-                    )
-            row = {"block": block, "entries": msgspec.msgpack.encode(entries)}
-            self.connection.execute(DIRECTORIES.insert().prefix_with("OR REPLACE"), row)
-        end = max(self.header.end, max(taken, default=-1) + 1)
-        self.connection.execute(
-            HEADER.update(), {"used": self.header.used + len(taken) - len(freed), "end": end}
-        )
-
-    def advance(self, key_id: str, tag: bytes) -> None:
-        """End a change. Units under any other key go: they could hold someone who was just removed."""
-        self.connection.execute(
-            UNITS.delete().where((UNITS.c.key_id < key_id) | (UNITS.c.key_id > key_id))
-        )
-        self.connection.execute(
-            HEADER.update(), {"key_id": key_id, "tag": tag, "revision": self.header.revision + 1}
-        )
+    def _alike(self, newcomers: list[str]) -> dict[str, list[str]]:
+        if self.header.format == 1 or not newcomers:
+            return {}
+        listed = lookalikes.listed_like(self.connection, newcomers)
+        plain = self.slots({lookalikes.skeleton(subject) for subject in newcomers})
+        alike = defaultdict(list)
+        for other in [*listed, *plain]:
+            alike[lookalikes.skeleton(other)].append(other)
+        return dict(alike)

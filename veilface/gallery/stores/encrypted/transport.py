@@ -1,26 +1,24 @@
-"""How a client reaches its server: in this process, or over HTTP."""
+"""How a client reaches a server over HTTP."""
 
 import os
-from pathlib import Path
+
+import httpx
 
 from veilface.errors import GalleryError
-from veilface.gallery.inputs import Location
-from veilface.gallery.stores import places
-from veilface.gallery.stores.database import shown
-from veilface.gallery.stores.encrypted.messages import Channel
+from veilface.gallery.stores.forks import PerProcess
+from veilface.gallery.stores.urls import shown
 
-TOKEN_VARIABLE = "VEILFACE_ACCESS_TOKEN"
+ACCESS_TOKEN_VARIABLE = "VEILFACE_ACCESS_TOKEN"
 TIMEOUT_SECONDS = 300
 
 
 class HttpChannel:
     def __init__(self, url: str, access_token: str | None) -> None:
-        import httpx
-
-        self._name, token = shown(url), (access_token or os.environ.get(TOKEN_VARIABLE, "")).strip()
-        if not (token and token.isascii() and token.isprintable()):
+        self._name = shown(url)
+        access_token = (access_token or os.environ.get(ACCESS_TOKEN_VARIABLE, "")).strip()
+        if not (access_token and access_token.isascii() and access_token.isprintable()):
             raise GalleryError(
-                f"{self._name} needs an access token. Set {TOKEN_VARIABLE} (access_token=)."
+                f"{self._name} needs an access token. Set {ACCESS_TOKEN_VARIABLE} (access_token=)."
             )
         try:
             address = httpx.URL(url)
@@ -31,16 +29,19 @@ class HttpChannel:
             raise GalleryError(
                 f"{self._name} would send the access token in the clear. Use https://."
             )
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/octet-stream"}
-        self._client = httpx.Client(
-            base_url=address, headers=headers, timeout=TIMEOUT_SECONDS, trust_env=not is_local
+        headers = {
+            "Authorization": f"Bearer {access_token}",
+            "Content-Type": "application/octet-stream",
+        }
+        self._client = PerProcess(
+            lambda: httpx.Client(
+                base_url=address, headers=headers, timeout=TIMEOUT_SECONDS, trust_env=not is_local
+            )
         )
 
     def handle(self, message: bytes) -> bytes:
-        import httpx
-
         try:
-            response = self._client.post("encrypted", content=message)
+            response = self._client.get().post("encrypted", content=message)
         except httpx.HTTPError as error:
             raise GalleryError(f"Cannot reach {self._name}: {error}") from None
         if response.status_code != httpx.codes.OK:
@@ -50,12 +51,4 @@ class HttpChannel:
         return response.content
 
     def close(self) -> None:
-        self._client.close()
-
-
-def connect(location: Location, access_token: str | None = None) -> Channel:
-    if places.is_server(location):
-        return HttpChannel(str(location), access_token)
-    from veilface.gallery.stores.encrypted.server import Server
-
-    return Server(Path(location))
+        self._client.get().close()

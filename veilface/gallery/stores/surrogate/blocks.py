@@ -1,65 +1,70 @@
-"""Each bucket's codes in one sealed block, so that a search starts without reading every record.
+"""Each bucket's centred codes in one sealed block, so that a search need not read every record.
 
-A block is bound to its bucket's digest. One that is missing, stale or damaged is passed over for the records.
+A block is bound to its bucket's digest and to the centring. One that is missing, stale or damaged
+is passed over for the records.
 """
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
 
 import numpy as np
-import sqlalchemy as sql
 from cryptography.exceptions import InvalidTag
 
-from veilface.fusion.code import CODE_LENGTH
-from veilface.gallery.stores.surrogate.records import Protector, Record
-from veilface.gallery.stores.surrogate.tables import SEARCH_BLOCKS
+from veilface.gallery.stores.surrogate.records import ZERO_NONCE, Protector, Record
 
-ROW = np.dtype([("token", "S32"), ("locked", "?"), ("code", "<f2", CODE_LENGTH)])
-NO_ROWS = np.empty(0, ROW)
-_QUERY = sql.select(sql.cast(SEARCH_BLOCKS.c.sealed, sql.LargeBinary)).where(
-    SEARCH_BLOCKS.c.bucket == sql.bindparam("bucket")
-)
+PSEUDONYM_TYPE = np.dtype("S32")
+_SALT_BYTES = 32
 
 
-def rows_of(protector: Protector, subjects: Sequence[Sequence[Record]]) -> np.ndarray:
+@cache
+def _row_type(length: int) -> np.dtype:
+    return np.dtype([("pseudonym", PSEUDONYM_TYPE), ("locked", "?"), ("code", "<f2", length)])
+
+
+def no_rows(protector: Protector) -> np.ndarray:
+    return np.empty(0, _row_type(protector.pack.shape.length))
+
+
+def rows_of(protector: Protector, subjects: Iterable[Sequence[Record]]) -> np.ndarray:
     """A row for each reference, and one without a code for each subject who holds a secret."""
-    rows: list[tuple[str, bool, object]] = []
+    names: list[tuple[str, bool, int]] = []
+    codes = []
     for records in filter(None, subjects):
-        token = protector.token(records[0].subject)
-        rows += (
-            [(token, True, 0)]
-            if records[0].lock
-            else [(token, False, protector.exact_code(r)) for r in records]
-        )
-    return np.array(rows, ROW)
+        pseudonym = protector.pseudonym(records[0].subject)
+        if records[0].lock:
+            names.append((pseudonym, True, 0))
+        else:
+            names += [(pseudonym, False, 0)] * len(records)
+            codes += [protector.exact_code(record) for record in records]
+    return _with_centred(protector, np.array(names, no_rows(protector).dtype), np.array(codes))
 
 
-def load(
-    connection: sql.Connection, protector: Protector, bucket: str, digest: bytes
-) -> np.ndarray | None:
-    if not any(digest):
-        return NO_ROWS
-    sealed = connection.scalar(_QUERY, {"bucket": bucket}) or b""
-    try:
-        return np.frombuffer(
-            protector.cipher("search block", sealed[:32]).decrypt(bytes(12), sealed[32:], digest),
-            ROW,
-        )
-    except InvalidTag:
-        return None
+def _with_centred(protector: Protector, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    if len(codes):
+        rows["code"][~rows["locked"]] = protector.pack.centring(codes.astype(np.float32))
+    return rows
 
 
-def save(
-    connection: sql.Connection,
-    protector: Protector,
-    bucket: str,
-    digest: bytes,
-    rows: np.ndarray | None,
-) -> None:
-    connection.execute(SEARCH_BLOCKS.delete().where(SEARCH_BLOCKS.c.bucket == bucket))
-    if rows is not None:
-        salt = secrets.token_bytes(32)
-        sealed = salt + protector.cipher("search block", salt).encrypt(
-            bytes(12), rows.tobytes(), digest
-        )
-        connection.execute(SEARCH_BLOCKS.insert(), {"bucket": bucket, "sealed": sealed})
+def seal(protector: Protector, digest: bytes, rows: np.ndarray) -> bytes:
+    salt = secrets.token_bytes(_SALT_BYTES)
+    bound_to = digest + protector.pack.centring.digest.encode()
+    cipher = protector.cipher("search block", salt)
+    return salt + cipher.encrypt(ZERO_NONCE, rows.tobytes(), bound_to)
+
+
+def unseal(protector: Protector, digest: bytes, sealed: bytes) -> np.ndarray | None:
+    """The centred rows, or None if the block cannot give them."""
+    cipher = protector.cipher("search block", sealed[:_SALT_BYTES])
+
+    def rows_under(centring: str) -> np.ndarray:
+        content = cipher.decrypt(ZERO_NONCE, sealed[_SALT_BYTES:], digest + centring.encode())
+        return np.frombuffer(content, no_rows(protector).dtype)
+
+    with suppress(InvalidTag):
+        return rows_under(protector.pack.centring.digest)
+    with suppress(InvalidTag):
+        rows = rows_under("")  # not centred, as in format 1
+        return _with_centred(protector, rows.copy(), rows["code"][~rows["locked"]])
+    return None

@@ -1,40 +1,51 @@
 """The store of an ordinary gallery: each reference is a surrogate face."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-import numpy as np
-
-from veilface.errors import SecretError
-from veilface.fusion.decision import Scores, compare
-from veilface.gallery.inputs import eyes_to_try
+from veilface.errors import ConflictError, SecretError
+from veilface.gallery.inputs import UNSPECIFIED, eyes_to_try
 from veilface.gallery.keys.subject_secrets import Lock, Secret, open_lock
-from veilface.gallery.stores.store import Codes, Enrolment, Shortlist
+from veilface.gallery.stores import lookalikes
+from veilface.gallery.stores.enrolling import codes_to_store
+from veilface.gallery.stores.state import History, Judge
+from veilface.gallery.stores.store import (
+    Amend,
+    Codes,
+    Compared,
+    Enrolment,
+    Shortlist,
+    compare_with,
+)
 from veilface.gallery.stores.surrogate.ledger import Ledger
-from veilface.gallery.stores.surrogate.records import Record, References
+from veilface.gallery.stores.surrogate.records import Protector, Record, References
 from veilface.gallery.stores.surrogate.search import SearchIndex
-from veilface.gallery.stores.surrogate.vault import Vault
+from veilface.gallery.stores.surrogate.tables import LIVE
+from veilface.gallery.stores.surrogate.vault import READ_SECONDS, Vault
+from veilface.packs.pack import ModelPack
+from veilface.packs.samples import Probe
 
 
 def _unlocked(subject: str, references: References, secret: Secret | None) -> Codes:
     lock = open_lock(subject, references.lock, secret)
+    if lock is None:
+        return references.codes
     return {
-        eye: code @ lock.rotation(subject, eye) if lock else code
-        for eye, code in references.codes.items()
+        eye: code @ lock.rotation(subject, eye, len(code)) for eye, code in references.codes.items()
     }
 
 
 def _locked(subject: str, codes: Codes, lock: Lock | None) -> References:
     if lock is None:
         return References(codes)
-    return References(
-        {eye: lock.rotation(subject, eye) @ code for eye, code in codes.items()}, lock.text
-    )
+    turned = {eye: lock.rotation(subject, eye, len(code)) @ code for eye, code in codes.items()}
+    return References(turned, lock.text)
 
 
-def _stored_codes(ledger: Ledger, enrolment: Enrolment) -> Codes:
-    references = ledger.protector.references(ledger.records(enrolment.subject))
-    return _unlocked(enrolment.subject, references, enrolment.secret)
+def _pictured(protector: Protector, records: list[Record]) -> References:
+    codes = {record.eye: protector.read(record) for record in records}
+    return References(codes, protector.lock_text(records[0]))
 
 
 def _record(ledger: Ledger, subject: str, eye: str | None) -> Record:
@@ -42,59 +53,102 @@ def _record(ledger: Ledger, subject: str, eye: str | None) -> Record:
     return records[eyes_to_try(subject, records, eye)[0]]
 
 
+class _Enrolled:
+    def __init__(self, vault: Vault, ledger: Ledger) -> None:
+        self._vault = vault
+        self._ledger = ledger
+
+    def eyes(self, subject: str) -> list[str]:
+        """Unchecked, so that a damaged record can be replaced."""
+        if not self._ledger.is_enrolled(subject):
+            return []
+        eyes = self._ledger.connection.scalars(LIVE.eyes_of_subject, {"subject": subject})
+        return list(eyes) or [UNSPECIFIED]
+
+    def codes(self, enrolment: Enrolment) -> Codes:
+        references = self._ledger.protector.references(self._ledger.records(enrolment.subject))
+        return _unlocked(enrolment.subject, references, enrolment.secret)
+
+    def alike(self, subject: str) -> list[str]:
+        listed = lookalikes.listed_like(self._ledger.connection, [subject])
+        others = {lookalikes.skeleton(subject), *listed} - {subject}
+        return [other for other in others if self._ledger.is_enrolled(other)]
+
+    def judge(self) -> Judge:
+        return self._vault.judge(self._ledger)
+
+
 class SurrogateStore:
+    """A `Store`, with the verbs that only pictures allow."""
+
     def __init__(self, vault: Vault) -> None:
-        self.vault, self.keyring, self.pack = vault, vault.keyring, vault.pack
-        self._index = SearchIndex(vault.pack.rule)
+        self.vault = vault
+        self.keyring = vault.keyring
+        self.mark = vault.mark
+        self._index = SearchIndex(vault.pack)
+
+    @property
+    def pack(self) -> ModelPack:
+        return self.vault.pack
 
     def enroll(self, enrolments: Sequence[Enrolment]) -> None:
-        locks = [Lock(enrolment.secret) if enrolment.secret else None for enrolment in enrolments]
+        locks = {one.subject: Lock(one.secret) for one in enrolments if one.secret}
         with self.vault.writing() as ledger:
-            references = {}
-            for enrolment, lock in zip(enrolments, locks, strict=True):
-                subject, codes = enrolment.subject, enrolment.codes
-                if ledger.is_enrolled(subject):
-                    codes = enrolment.merged_with(
-                        partial(_stored_codes, ledger, enrolment), self.pack.rule
-                    )
-                references[subject] = _locked(subject, codes, lock)
-            ledger.write(references)
+            codes = codes_to_store(enrolments, _Enrolled(self.vault, ledger))
+            ledger.write({name: _locked(name, own, locks.get(name)) for name, own in codes.items()})
 
-    def scores(
-        self, subject: str, probe: np.ndarray, secret: Secret | None = None
-    ) -> dict[str, Scores]:
+    def scores(self, subject: str, probe: Probe, secret: Secret | None = None) -> Compared:
         with self.vault.reading() as ledger:
             records = ledger.records(subject)
+            judge = self.vault.judge(ledger)
         if secret and not records[0].lock:
             raise SecretError(f"{subject!r} was enrolled without a {secret.kind}.")
-        pictured = References(
-            {record.eye: ledger.protector.read(record) for record in records}, records[0].lock
-        )
-        return {
-            eye: compare(probe, code) for eye, code in _unlocked(subject, pictured, secret).items()
-        }
+        codes = _unlocked(subject, _pictured(ledger.protector, records), secret)
+        return Compared(compare_with(judge.pack, probe, codes), judge, ledger.state.history)
 
-    def search(self, probe: np.ndarray, count: int) -> Shortlist:
+    def search(self, probe: Probe, count: int) -> Shortlist:
         """Sealed codes give the shortlist. Its scores come from the pictures."""
-        with self.vault.reading() as ledger:
-            tokens, searched, not_searched = self._index.shortlist(ledger, probe, count)
-            found = [records for token in tokens for records in ledger.subjects_in(token)]
-        scores = {
-            own[0].subject: [compare(probe, ledger.protector.read(record)) for record in own]
-            for own in found
-        }
-        return Shortlist(scores, searched, not_searched)
+        likeliest = None
+        while likeliest is None:
+            with self.vault.reading() as ledger:
+                judge = self.vault.judge(ledger)
+                index = self._index_for(judge.pack)
+                rule = judge.rule_for(probe)
+                likeliest = index.search(ledger, probe.centred, rule, count, READ_SECONDS)
+                pseudonyms = likeliest.pseudonyms if likeliest else []
+                found = [records for name in pseudonyms for records in ledger.subjects_in(name)]
+        scores = {}
+        for records in found:
+            codes = _pictured(ledger.protector, records).codes
+            scores[records[0].subject] = list(compare_with(judge.pack, probe, codes).values())
+        history = ledger.state.history
+        return Shortlist(scores, judge, history, likeliest.searched, likeliest.not_searched)
 
     def subjects(self) -> dict[str, bool]:
+        while True:
+            with suppress(ConflictError):
+                return {own[0].subject: bool(own[0].lock) for _, own in self._everyone()}
+
+    def ids(self) -> list[str]:
         with self.vault.reading() as ledger:
-            return {records[0].subject: bool(records[0].lock) for records in ledger.subjects()}
+            return list(ledger.connection.scalars(LIVE.ids))
 
-    def remove(self, subject: str) -> None:
+    def history(self) -> History:
+        with self.vault.reading() as ledger:
+            return ledger.state.history
+
+    def remove(self, subjects: Collection[str], amend: Amend) -> None:
         with self.vault.writing() as ledger:
-            ledger.remove(subject)
+            for subject in subjects:
+                ledger.remove(subject)
+            history = amend(ledger.protector.key, ledger.state.history)
+            ledger.state = replace(ledger.state, history=history)
 
-    def rotate_key(self) -> None:
-        self.vault.rotate_key()
+    def rotate_key(self, revoke_copies: bool) -> None:
+        self.vault.rotate_key(revoke_copies)
+
+    def upgrade(self, pack: ModelPack) -> None:
+        self.vault.upgrade(pack)
 
     def close(self) -> None:
         self.vault.close()
@@ -107,20 +161,31 @@ class SurrogateStore:
         with self.vault.reading() as ledger:
             return _record(ledger, subject, eye).surrogate
 
-    def draw_probe(self, subject: str, eye: str | None, probe: np.ndarray) -> bytes:
+    def draw_probe(self, subject: str, eye: str | None, probe: Probe) -> bytes:
         with self.vault.reading() as ledger:
             record = _record(ledger, subject, eye)
         if record.lock:
             raise SecretError(
                 f"{subject!r} holds a secret of their own, so there are no probe surrogates."
             )
-        return ledger.protector.draw(record, probe)
+        return ledger.protector.draw(record, probe.code)
 
-    def enrolments(self, left_out: list[str]) -> Iterator[Enrolment]:
-        """Everyone's exact codes. Subjects who hold a secret are added to `left_out` instead."""
-        with self.vault.reading() as ledger:
-            for records in ledger.subjects():
-                if records[0].lock:
-                    left_out.append(records[0].subject)
-                else:
-                    yield Enrolment(records[0].subject, ledger.protector.references(records).codes)
+    def enrolments(self, with_secret: list[str]) -> Iterator[Enrolment]:
+        """Everyone's exact codes. Subjects who hold a secret are added to the list instead."""
+        for protector, records in self._everyone():
+            if records[0].lock:
+                with_secret.append(records[0].subject)
+            else:
+                yield Enrolment(records[0].subject, protector.references(records).codes)
+
+    def _everyone(self) -> Iterator[tuple[Protector, list[Record]]]:
+        start = self.vault.snapshot()
+        for bucket in self.vault.sweep(start, Ledger.subjects_in):
+            for records in bucket:
+                yield start.protector, records
+
+    def _index_for(self, pack: ModelPack) -> SearchIndex:
+        index = self._index
+        if index.pack.centring.digest != pack.centring.digest:
+            index = self._index = SearchIndex(pack)
+        return index

@@ -1,0 +1,96 @@
+"""What an enrolment does to the references that are there. No eye is ever dropped unasked."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from veilface.errors import SubjectExistsError
+from veilface.gallery.inputs import UNSPECIFIED
+from veilface.gallery.stores import lookalikes
+from veilface.gallery.stores.state import Judge
+from veilface.gallery.stores.store import Codes, Enrolment, compare_with, probe_from
+
+_TO_REPLACE = "use --replace (replace=True)"
+
+
+class Enrolled(Protocol):
+    """A store as a writer sees it."""
+
+    def eyes(self, subject: str) -> Collection[str]:
+        """None at all if the subject is not enrolled."""
+
+    def codes(self, enrolment: Enrolment) -> Codes: ...
+
+    def alike(self, subject: str) -> Collection[str]:
+        """The enrolled ids that have this one's skeleton."""
+
+    def judge(self) -> Judge: ...
+
+
+def codes_to_store(enrolments: Sequence[Enrolment], enrolled: Enrolled) -> dict[str, Codes]:
+    """Each subject's references after these enrolments. Raises if one of them may not be made."""
+    codes = {}
+    newcomers: dict[str, list[str]] = defaultdict(list)  # by skeleton
+    for enrolment in enrolments:
+        subject = enrolment.subject
+        eyes = enrolled.eyes(subject)
+        if not eyes:
+            alike = newcomers[lookalikes.skeleton(subject)]
+            lookalikes.check_new(subject, [*enrolled.alike(subject), *alike])
+            alike.append(subject)
+            codes[subject] = enrolment.codes
+        elif UNSPECIFIED in enrolment.codes or len(enrolment.codes) == 2:
+            _check_whole(enrolment, eyes)
+            codes[subject] = enrolment.codes
+        elif enrolment.replace and set(eyes) == set(enrolment.codes):
+            codes[subject] = enrolment.codes  # even if the old record's secret is lost
+        else:
+            kept = _other_eye(enrolment, enrolled.codes(enrolment), enrolled.judge())
+            codes[subject] = enrolment.codes | kept
+    return codes
+
+
+def _check_whole(enrolment: Enrolment, eyes: Collection[str]) -> None:
+    """For an enrolment that would take the place of all that the subject has."""
+    subject = enrolment.subject
+    if len(eyes) > len(enrolment.codes):
+        raise SubjectExistsError(
+            f"{subject!r} is already enrolled by two eyes, and this would leave one. To replace "
+            "one, name it with --eye (eye=) beside --replace. Or remove the subject first."
+        )
+    if not enrolment.replace:
+        raise SubjectExistsError(
+            f"{subject!r} is already enrolled. To add their other eye, name it with --eye (eye=). "
+            f"To erase what is stored and replace it, {_TO_REPLACE}."
+        )
+
+
+def _other_eye(enrolment: Enrolment, stored: Codes, judge: Judge) -> Codes:
+    """What stays beside one named eye."""
+    subject = enrolment.subject
+    ((eye, code),) = enrolment.codes.items()
+    probe = probe_from(judge.pack, code)
+    rule = judge.rule_for(probe)
+    scores = compare_with(judge.pack, probe, stored)
+
+    replaced = eye if eye in stored else None
+    if replaced is None and UNSPECIFIED in stored:
+        if scores[UNSPECIFIED].iris >= rule.iris_threshold() or len(stored) == 2:
+            replaced = UNSPECIFIED
+        elif enrolment.replace:
+            raise SubjectExistsError(
+                f"{subject!r} is already enrolled by an eye of unknown side, which this one does "
+                "not match. To keep both, leave out --replace. To erase that one, leave out --eye."
+            )
+    if replaced and not enrolment.replace:
+        raise SubjectExistsError(
+            f"{subject!r} is already enrolled by this eye. To replace it, {_TO_REPLACE}."
+        )
+
+    kept = {side: stored[side] for side in stored if side != replaced}
+    if any(scores[side].face < rule.face_threshold() for side in kept):
+        raise SubjectExistsError(
+            f"{subject!r} is already enrolled by the other eye, with a face that does not match "
+            "this one. Use another photo, or remove the subject first."
+        )
+    return kept

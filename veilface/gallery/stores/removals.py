@@ -1,0 +1,114 @@
+"""Remembers removals outside the gallery, so that restoring a backup brings nobody back.
+
+The file lies beside the key file. It holds no id: only a digest of each under the key.
+"""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import sqlalchemy as sql
+
+from veilface.errors import GalleryError
+from veilface.gallery.keys.keyring import Key, Keyring, mac
+from veilface.gallery.stores.database import Database
+from veilface.gallery.stores.state import History
+from veilface.plumbing.files import own_like
+
+_TABLE = sql.Table(
+    "removals",
+    sql.MetaData(),
+    sql.Column("place", sql.Text, primary_key=True),
+    sql.Column("time", sql.BigInteger, primary_key=True),  # microseconds, rising at each place
+    sql.Column("key_id", sql.Text, nullable=False),
+    sql.Column("digest", sql.LargeBinary, nullable=False),
+)
+
+
+def _digest_key(key: Key) -> bytes:
+    return key.derive("removal")
+
+
+@dataclass
+class Unseen:
+    """Removals that a gallery or an export has not been through. `in` tells if one is a subject's.
+
+    Attributes:
+        digests: By the key that made them.
+        latest: By place, the time of the last one.
+    """
+
+    digests: dict[bytes, set[bytes]] = field(default_factory=lambda: defaultdict(set), repr=False)
+    latest: dict[str, int] = field(default_factory=dict)
+
+    def __contains__(self, subject: str) -> bool:
+        return any(mac(key, subject) in digests for key, digests in self.digests.items())
+
+    def taken_in(self, history: History, place: str) -> History:
+        """The history of a gallery at this place, once it has dealt with these."""
+        return History(place, history.seen | self.latest)
+
+
+class Removals:
+    def __init__(self, keyring: Keyring) -> None:
+        self._keyring = keyring
+        self._beside_key = Path(f"{keyring.path}.removed")
+        # For a key file in a folder that cannot be written, such as a container's secrets.
+        self._in_config = Path(f"{keyring.default_path}.removed")
+
+    def record(self, subject: str, place: str, key: Key, history: History) -> History:
+        """Durable on return. Gives the history of the gallery once the subject is removed."""
+        now = max(time.time_ns() // 1000, history.seen.get(place, 0) + 1)
+        digest = mac(_digest_key(key), subject)
+        row = {"place": place, "time": now, "key_id": key.id, "digest": digest}
+        database = Database(self._writable())
+        with closing(database), database.transaction(write=True) as connection:
+            _TABLE.create(connection, checkfirst=True)
+            connection.execute(_TABLE.insert(), row)
+        return replace(history, seen=history.seen | {place: now})
+
+    def unseen(self, history: History, places: Collection[str] | None = None) -> Unseen:
+        """Those made at these places, or anywhere."""
+        unseen = Unseen()
+        by_key_id = defaultdict(set)
+        for file in {self._beside_key, self._in_config}:
+            for row in _rows_after(file, history, places):
+                by_key_id[row.key_id].add(row.digest)
+                unseen.latest[row.place] = max(row.time, unseen.latest.get(row.place, 0))
+        if by_key_id:
+            # A key that is gone has taken every copy that it opened with it.
+            for key_id, key in self._keyring.keys().items():
+                if key_id in by_key_id:
+                    unseen.digests[_digest_key(key)] = by_key_id[key_id]
+        return unseen
+
+    def _writable(self) -> Path:
+        is_writable = os.access(self._beside_key.parent, os.W_OK)
+        file = self._beside_key if is_writable else self._in_config
+        try:
+            if not file.exists():
+                file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                file.touch(self._keyring.path.stat().st_mode & 0o666 | 0o600)
+                own_like(file, self._keyring.path)
+        except OSError as error:
+            raise GalleryError(
+                f"Cannot remember the removal in {file}: {error.strerror}. Nobody was removed."
+            ) from None
+        return file
+
+
+def _rows_after(file: Path, history: History, places: Collection[str] | None) -> Iterator[sql.Row]:
+    if not os.path.exists(file):  # noqa: PTH110  (Path.exists raises if the folder is another's)
+        return
+    with closing(Database(file)) as database, database.transaction() as connection:
+        if not sql.inspect(connection).has_table(_TABLE.name):
+            return
+        if places is None:
+            places = connection.scalars(sql.select(_TABLE.c.place).distinct()).all()
+        for place in places:
+            is_later = _TABLE.c.time > history.seen.get(place, 0)
+            yield from connection.execute(_TABLE.select().filter_by(place=place).where(is_later))

@@ -1,4 +1,4 @@
-"""dlib's public-domain face models: the teacher in training, and an outside matcher in experiments."""
+"""dlib's public-domain face models. They teach ours, and are the experiments' outside matcher."""
 
 from collections import deque
 from importlib.metadata import distribution
@@ -9,18 +9,24 @@ import numpy as np
 
 RECOGNISER = "dlib_face_recognition_resnet_model_v1.dat"
 LANDMARKS = "shape_predictor_5_face_landmarks.dat"
+CNN_DETECTOR = "mmod_human_face_detector.dat"
 
 
 def model_file(name: str, folder: Path | None = None) -> Path:
+    """One of dlib's model files, in `folder` or else in the face_recognition_models package."""
     if folder:
         return folder / name
-    # The package is located, not imported: its code needs pkg_resources, which setuptools has dropped.
+    # It is located, not imported: its code needs pkg_resources, which setuptools has dropped.
     package = distribution("face_recognition_models")
     return Path(str(package.locate_file(f"face_recognition_models/models/{name}")))
 
 
 def _points(shape: dlib.full_object_detection) -> np.ndarray:
     return np.array([(point.x, point.y) for point in shape.parts()], float)
+
+
+def _landmarks(shapes: list[dlib.full_object_detection]) -> np.ndarray:
+    return np.reshape([_points(shape) for shape in shapes], (-1, 5, 2))
 
 
 class DlibFaces:
@@ -32,23 +38,21 @@ class DlibFaces:
         self._recogniser = dlib.face_recognition_model_v1(str(model_file(RECOGNISER, folder)))
 
     def landmarks(self, pixels: np.ndarray) -> np.ndarray:
-        """Five points for each face of about 80 pixels or more (faces x 5 x 2), most central first."""
-        return np.reshape([_points(shape) for shape in self._shapes(pixels, 0)], (-1, 5, 2))
+        """Faces x 5 points x 2, most central first, for faces of about 80 pixels or more."""
+        return _landmarks(self._shapes(pixels, 0))
 
     def hard_landmarks(self, pixels: np.ndarray) -> np.ndarray:
         """As `landmarks`, by the CNN detector. It is far slower, and finds faces in profile too."""
-        detector = dlib.cnn_face_detection_model_v1(str(model_file("mmod_human_face_detector.dat")))
-        shapes = self._central_first(pixels, [found.rect for found in detector(pixels, 0)])
-        return np.reshape(list(map(_points, shapes)), (-1, 5, 2))
+        detector = dlib.cnn_face_detection_model_v1(str(model_file(CNN_DETECTOR)))
+        boxes = [found.rect for found in detector(pixels, 0)]
+        return _landmarks(self._central_first(pixels, boxes))
 
     def embed(self, pixels: np.ndarray, upsample: int = 0) -> np.ndarray | None:
-        """dlib's whole pipeline on the most central face: 128 numbers, compared by Euclidean distance."""
+        """dlib's 128 numbers for the most central face, or None if it finds no face."""
         shapes = self._shapes(pixels, upsample)
-        return (
-            np.array(self._recogniser.compute_face_descriptor(pixels, shapes[0]))
-            if shapes
-            else None
-        )
+        if not shapes:
+            return None
+        return np.array(self._recogniser.compute_face_descriptor(pixels, shapes[0]))
 
     def chip(self, pixels: np.ndarray, upsample: int) -> np.ndarray | None:
         """The most central face, aligned as the recogniser takes it."""
@@ -69,7 +73,8 @@ class DlibFaces:
         self, pixels: np.ndarray, boxes: list[dlib.rectangle]
     ) -> list[dlib.full_object_detection]:
         centre = np.array(pixels.shape[1::-1]) / 2
-        shapes = [self._predictor(pixels, box) for box in boxes]
-        return sorted(
-            shapes, key=lambda shape: float(np.linalg.norm(_points(shape).mean(axis=0) - centre))
-        )
+
+        def off_centre(shape: dlib.full_object_detection) -> float:
+            return float(np.linalg.norm(_points(shape).mean(axis=0) - centre))
+
+        return sorted((self._predictor(pixels, box) for box in boxes), key=off_centre)

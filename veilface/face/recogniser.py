@@ -5,22 +5,22 @@ from pathlib import Path
 
 import numpy as np
 
-from veilface.errors import ModelPackError
+from veilface.errors import ModelPackError, UnavailableError
 from veilface.face.align import FaceInput
+from veilface.plumbing import hub
 from veilface.plumbing.network import OnnxNetwork
 
 
 def _download(hub_id: str) -> Path:
-    from huggingface_hub import snapshot_download
-
-    owner, name, file = [*hub_id.split("/", 2), "", ""][:3]
+    """`hub_id` is OWNER/NAME, or OWNER/NAME/FILE."""
+    parts = hub_id.split("/")
+    repository = "/".join(parts[:2])
+    file = "/".join(parts[2:])
+    advice = "Download the model, and give its folder instead."
     try:
-        return Path(snapshot_download(f"{owner}/{name}", allow_patterns=file or "*.onnx")) / file
-    except (OSError, ValueError) as error:  # the hub's errors derive from these
-        raise ModelPackError(
-            f"{hub_id!r} is not a file or folder, and the Hugging Face hub did not give it "
-            f"({type(error).__name__}). Download the model and pass its folder to --face-model."
-        ) from None
+        return hub.download(repository, file or "*.onnx", advice) / file
+    except UnavailableError as error:  # the user named this model, so nothing goes on without it
+        raise ModelPackError(f"{hub_id!r} is not a file or folder. {error}") from None
 
 
 def _model_file(source: str) -> Path:
@@ -35,7 +35,11 @@ def _model_file(source: str) -> Path:
 
 
 def load_recogniser(source: str, face_input: FaceInput) -> tuple[bytes, FaceInput]:
-    """The model, and `face_input` with the size and layout that the model declares."""
+    """The model, and `face_input` with the size and layout that the model declares.
+
+    Raises:
+        ModelPackError: `source` does not lead to one ONNX model of square colour faces.
+    """
     file = _model_file(source)
     network = OnnxNetwork(file.read_bytes())
     try:

@@ -1,24 +1,30 @@
-"""The DCGAN (Radford, Metz and Chintala, 2015) and the reader that inverts its generator."""
+"""The DCGAN (Radford, Metz and Chintala, 2015) and the reader that inverts its generator.
+
+Each takes `length`, the count of numbers in a code.
+"""
 
 from itertools import pairwise
 from pathlib import Path
+from typing import cast
 
 import torch
 from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
-from veilface.fusion.code import CODE_LENGTH
-
+DEFAULT_LENGTH = 100
 WIDTHS = (256, 128, 64, 32)  # at 4, 8, 16 and 32 pixels
+PREVIEW_ROWS = 6
+PREVIEW_COLUMNS = 10
 
 
 class Generator(nn.Module):
     """A unit vector to a 64x64 RGB picture, 0 to 255."""
 
-    def __init__(self) -> None:
+    def __init__(self, length: int = DEFAULT_LENGTH) -> None:
         super().__init__()
-        self.project = nn.Linear(CODE_LENGTH, WIDTHS[0] * 4 * 4)
+        self.length = length
+        self.project = nn.Linear(length, WIDTHS[0] * 4 * 4)
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise([*WIDTHS, 3]):
             layers += [
@@ -29,21 +35,17 @@ class Generator(nn.Module):
         self.layers = nn.Sequential(*layers)
 
     def forward(self, latents: Tensor) -> Tensor:
-        x = (
-            self.project(latents * CODE_LENGTH**0.5)
-            .reshape(-1, 4, 4, WIDTHS[0])
-            .permute(0, 3, 1, 2)
-        )
+        x = self.project(latents * self.length**0.5)
+        x = x.reshape(-1, 4, 4, WIDTHS[0]).permute(0, 3, 1, 2)  # channels last in memory
         return 127.5 * (1 + self.layers(x).float().tanh())
 
 
 def _shrinking(widths: tuple[int, ...]) -> list[nn.Module]:
-    steps = pairwise([3, *widths])
-    return [
-        layer
-        for a, b in steps
-        for layer in (nn.Conv2d(a, b, 4, 2, 1), nn.LeakyReLU(0.2, inplace=True))
-    ]
+    """Layers that halve an RGB picture's size once for each width."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise([3, *widths]):
+        layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), nn.LeakyReLU(0.2, inplace=True)]
+    return layers
 
 
 class Discriminator(nn.Module):
@@ -60,31 +62,37 @@ class Discriminator(nn.Module):
 class Reader(nn.Module):
     """A picture to the vector that drew it: a linear estimate, and a convolutional correction."""
 
-    def __init__(self) -> None:
+    def __init__(self, length: int = DEFAULT_LENGTH) -> None:
         super().__init__()
-        self.linear = nn.Linear(3 * 32 * 32, CODE_LENGTH)
+        self.linear = nn.Linear(3 * 32 * 32, length)
         self.correction = nn.Sequential(
-            *_shrinking((24, 48, 64)), nn.Flatten(), nn.Linear(64 * 8 * 8, CODE_LENGTH)
+            *_shrinking((24, 48, 64)), nn.Flatten(), nn.Linear(64 * 8 * 8, length)
         )
 
     def forward(self, pictures: Tensor) -> Tensor:
         x = pictures / 64 - 2
-        return functional.normalize(
-            self.linear(functional.avg_pool2d(x, 2).flatten(1)) + self.correction(x)
-        )
+        estimate = self.linear(functional.avg_pool2d(x, 2).flatten(1))
+        return functional.normalize(estimate + self.correction(x))
 
 
 class Dcgan(nn.Module):
-    def __init__(self) -> None:
+    """The three networks that are trained, and saved, together."""
+
+    def __init__(self, length: int = DEFAULT_LENGTH) -> None:
         super().__init__()
-        self.generator, self.discriminator, self.reader = Generator(), Discriminator(), Reader()
+        self.length = length
+        self.generator = Generator(length)
+        self.discriminator = Discriminator()
+        self.reader = Reader(length)
 
 
 @torch.no_grad()
-def save_preview(generator: nn.Module, file: Path, length: float = 1) -> None:
-    """Draw the same 60 inputs, of this length, on one sheet."""
-    latents = length * functional.normalize(
-        torch.randn(60, CODE_LENGTH, generator=torch.Generator().manual_seed(0))
-    )
-    drawn = generator.cpu().eval()(latents).byte().unflatten(0, (6, 10))
-    Image.fromarray(drawn.permute(0, 3, 1, 4, 2).flatten(2, 3).flatten(0, 1).numpy()).save(file)
+def save_preview(generator: nn.Module, file: Path, norm: float = 1) -> None:
+    """Draws the same 60 inputs, scaled to this norm, on one sheet. The generator has a `length`."""
+    random = torch.Generator().manual_seed(0)
+    shape = (PREVIEW_ROWS * PREVIEW_COLUMNS, cast(int, generator.length))
+    latents = norm * functional.normalize(torch.randn(shape, generator=random))
+    drawn = generator.cpu().eval()(latents).byte()
+    grid = drawn.unflatten(0, (PREVIEW_ROWS, PREVIEW_COLUMNS))
+    sheet = grid.permute(0, 3, 1, 4, 2).flatten(2, 3).flatten(0, 1)
+    Image.fromarray(sheet.numpy()).save(file)

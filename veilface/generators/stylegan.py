@@ -1,4 +1,4 @@
-"""A compact StyleGAN (Karras, Laine and Aila, 2019): a mapping network, and styles that steer a learned constant."""
+"""A compact StyleGAN (Karras, Laine and Aila, 2019): styles that steer a learned constant."""
 
 from itertools import pairwise
 
@@ -6,15 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from veilface.fusion.code import CODE_LENGTH
-from veilface.generators.dcgan import Discriminator
+from veilface.generators.dcgan import DEFAULT_LENGTH, Discriminator
 
 STYLE_LENGTH = 128
 WIDTHS = (128, 128, 96, 48, 24, 16)  # the constant; then at 4, 8, 16, 32 and 64 pixels
 MIXING_CHANCE = 0.15
-MOST_NOISE = (
-    0.03  # with more, a short training leaves the face's shape to the noise, and not to the input
-)
+# With more noise, a short training leaves the face's shape to the noise, and not to the input.
+MOST_NOISE = 0.03
 
 
 class StyledLayer(nn.Module):
@@ -25,9 +23,8 @@ class StyledLayer(nn.Module):
         self.convolution = nn.Conv2d(inputs, outputs, 3, padding=1)
         self.noise_gain = nn.Parameter(torch.zeros(outputs, 1, 1))
         self.style = nn.Linear(STYLE_LENGTH, 2 * outputs)
-        nn.init.normal_(
-            self.style.weight, std=0.5 * outputs / STYLE_LENGTH**1.5
-        )  # coarse layers start strongest
+        # Coarse layers, which are the widest, start strongest.
+        nn.init.normal_(self.style.weight, std=0.5 * outputs / STYLE_LENGTH**1.5)
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
         x = self.convolution(x)
@@ -36,40 +33,43 @@ class StyledLayer(nn.Module):
         x = functional.leaky_relu(x, 0.2)
         x = x - x.mean((2, 3), keepdim=True)
         gain, shift = self.style(style)[..., None, None].chunk(2, dim=1)
-        return x * ((1 + gain) * (x.square().mean((2, 3), keepdim=True) + 1e-4).rsqrt()) + shift
+        variance = x.square().mean((2, 3), keepdim=True)
+        return x * ((1 + gain) * (variance + 1e-4).rsqrt()) + shift
 
 
 class StyleGenerator(nn.Module):
-    """100 normal numbers to a 64x64 RGB picture, 0 to 255."""
+    """`length` normal numbers to a 64x64 RGB picture, 0 to 255."""
 
-    def __init__(self) -> None:
+    def __init__(self, length: int = DEFAULT_LENGTH) -> None:
         super().__init__()
-        sizes = pairwise([CODE_LENGTH, *[STYLE_LENGTH] * 3])
-        self.mapping = nn.Sequential(
-            *(layer for a, b in sizes for layer in (nn.Linear(a, b), nn.LeakyReLU(0.2)))
-        )
+        self.length = length
+        self.mapping = nn.Sequential()
+        for inputs in (length, STYLE_LENGTH, STYLE_LENGTH):
+            self.mapping.extend([nn.Linear(inputs, STYLE_LENGTH), nn.LeakyReLU(0.2)])
         for layer in self.mapping[::2]:
             nn.init.kaiming_normal_(layer.get_parameter("weight"), 0.2)
-        self.spread = nn.BatchNorm1d(
-            STYLE_LENGTH, affine=False
-        )  # styles cannot shrink to one point
+        # This keeps the styles from shrinking to one point.
+        self.spread = nn.BatchNorm1d(STYLE_LENGTH, affine=False)
         self.constant = nn.Parameter(torch.randn(1, WIDTHS[0], 4, 4))
         self.layers = nn.ModuleList(StyledLayer(a, b) for a, b in pairwise(WIDTHS))
         self.to_colour = nn.Conv2d(WIDTHS[-1], 3, 1)
 
     def forward(self, latents: Tensor) -> Tensor:
-        style = self.spread(self.mapping(functional.normalize(latents) * CODE_LENGTH**0.5))
+        style = self.spread(self.mapping(functional.normalize(latents) * self.length**0.5))
         is_mixed = self.training and float(torch.rand(())) < MIXING_CHANCE
         crossover = int(torch.randint(1, len(self.layers), ())) if is_mixed else None
         x = self.constant.expand(latents.shape[0], -1, -1, -1)
         for number, layer in enumerate(self.layers):
-            style = style.roll(1, 0) if number == crossover else style
-            x = layer(functional.interpolate(x, scale_factor=2.0) if number else x, style)
+            if number == crossover:
+                style = style.roll(1, 0)  # from here on, each picture takes its neighbour's
+            if number > 0:
+                x = functional.interpolate(x, scale_factor=2.0)
+            x = layer(x, style)
         return 127.5 * (1 + (self.to_colour(x).float() / 2).tanh())
 
 
 class StyleDiscriminator(Discriminator):
-    """It also sees how much a batch's features vary, which tells when the generator repeats itself."""
+    """It also sees how much a batch varies, which tells when the generator repeats itself."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -77,6 +77,5 @@ class StyleDiscriminator(Discriminator):
 
     def forward(self, pictures: Tensor) -> Tensor:
         features = self.layers[:-1](pictures / 32 - 4)
-        return self.layers[-1](features) + self.variety(
-            (features.float().var(0) + 1e-6).sqrt().mean((1, 2))
-        )
+        deviations = (features.float().var(0) + 1e-6).sqrt()
+        return self.layers[-1](features) + self.variety(deviations.mean((1, 2)))

@@ -16,18 +16,37 @@ from veilface.plumbing.network import Network
 def as_network(module: nn.Module) -> Network:
     """A torch module that the pipeline's stages can call, without exporting it."""
     device = next(module.parameters()).device
-    return lambda batch: module(torch.from_numpy(batch).to(device)).detach().cpu().numpy()
+
+    def network(batch: np.ndarray) -> np.ndarray:
+        output = module(torch.from_numpy(batch).to(device))
+        return output.detach().cpu().numpy()
+
+    return network
 
 
 def half_weights(module: nn.Module) -> bytes:
     """As safetensors in float16, from which training can go on. The module itself is halved."""
-    return safetensors.torch.save(
-        {name: value.contiguous().cpu() for name, value in module.half().state_dict().items()}
-    )
+    weights = module.half().state_dict()
+    packed = {name: value.contiguous().cpu() for name, value in weights.items()}
+    return safetensors.torch.save(packed)
+
+
+def _halve(graph: onnx.GraphProto) -> None:
+    """Stores each weight as float16, behind a cast back to float32."""
+    for weight in graph.initializer:
+        if weight.data_type == onnx.TensorProto.FLOAT:
+            name = weight.name
+            halved = numpy_helper.to_array(weight).astype(np.float16)
+            weight.CopyFrom(numpy_helper.from_array(halved, f"{name}.half"))
+            cast = helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
+            graph.node.insert(0, cast)
 
 
 def to_onnx(module: nn.Module, shape: tuple[int, ...], any_size: bool = False) -> bytes:
-    """Export for any batch of inputs of this shape. Weights are stored as float16 and computed as float32."""
+    """Exports for any batch of inputs of this shape, or with `any_size` of any height and width.
+
+    Weights are stored as float16, and computed as float32.
+    """
     axes = {0: "batch", 2: "height", 3: "width"} if any_size else {0: "batch"}
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
@@ -42,15 +61,5 @@ def to_onnx(module: nn.Module, shape: tuple[int, ...], any_size: bool = False) -
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    for weight in model.graph.initializer:
-        if weight.data_type == onnx.TensorProto.FLOAT:
-            name = weight.name
-            weight.CopyFrom(
-                numpy_helper.from_array(
-                    numpy_helper.to_array(weight).astype(np.float16), f"{name}.half"
-                )
-            )
-            model.graph.node.insert(
-                0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
-            )
+    _halve(model.graph)
     return model.SerializeToString()

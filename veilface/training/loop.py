@@ -17,15 +17,23 @@ from torch.optim import Optimizer
 from veilface.errors import VeilfaceError
 
 CHECKPOINT_SECONDS = 60
+WARM_UP_STEPS = 20
 
-# Takes the step's random numbers and the share of training done. Fills the gradients, and returns the losses.
+# Takes the step's random numbers and the share of training that is done.
+# Fills the gradients, and returns the losses by name.
 Step = Callable[[np.random.Generator, float], dict[str, Tensor]]
 
 
 def pick_device(wanted: str | None = None) -> str:
+    """The wanted device, or else the fastest. Raises VeilfaceError if it is not there."""
     if wanted not in (None, "cpu") and not torch.cuda.is_available():
         raise VeilfaceError(f"There is no {wanted} device. Use --device cpu.")
     return wanted or ("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def _pace(number: int, steps: int) -> float:
+    """The share of the full learning rate: a short rise, then a straight fall."""
+    return min(number / WARM_UP_STEPS, 1.01 - number / steps)
 
 
 @dataclass(frozen=True)
@@ -46,20 +54,24 @@ class Run:
         return stacked.to(self.device).permute(0, 3, 1, 2).float()
 
     def place(self, network: nn.Module) -> None:
+        """Moves a network to the run's device, channels last in memory."""
         network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def half_precision(self) -> torch.autocast:
-        """Compute in bfloat16 where the hardware has it, which is about 1.6 times as fast on a CPU."""
+        """Computes in bfloat16 where the hardware has it: about 1.6 times as fast on a CPU."""
         if self.device == "cpu":
-            return torch.autocast(
-                "cpu", enabled=torch.cpu.get_capabilities().get("avx512_bf16", False)
-            )
+            has_bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+            return torch.autocast("cpu", enabled=has_bfloat16)
         return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(False))
 
     def fit(
         self, name: str, network: nn.Module, optimizers: list[Optimizer], step: Step, steps: int
     ) -> None:
-        """Train for `steps` steps, carrying on from the checkpoint called `name` if there is one."""
+        """Trains for `steps` steps, carrying on from the checkpoint called `name` if there is one.
+
+        Raises:
+            VeilfaceError: The checkpoint is of a run with another length or seed.
+        """
         checkpoint = self.folder / f"{name}.checkpoint.safetensors"
         done = self._resume(checkpoint, network, optimizers, steps) if checkpoint.exists() else 0
         rates = [optimizer.param_groups[0]["lr"] for optimizer in optimizers]
@@ -73,7 +85,7 @@ class Run:
                 rng = np.random.default_rng([self.seed, number])
                 torch.manual_seed(int(rng.integers(2**62)))
                 for optimizer, rate in zip(optimizers, rates, strict=True):
-                    optimizer.param_groups[0]["lr"] = rate * min(number / 20, 1.01 - number / steps)
+                    optimizer.param_groups[0]["lr"] = rate * _pace(number, steps)
                     optimizer.zero_grad()
                 for label, loss in step(rng, number / steps).items():
                     history[label].append(loss.item())
@@ -82,15 +94,18 @@ class Run:
                 progress.advance(task)
                 if number == steps or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                     self._save(checkpoint, network, optimizers, number, steps)
-                    means = {
-                        label: round(float(np.mean(values)), 4) for label, values in history.items()
-                    }
-                    with (self.folder / f"{name}.log.jsonl").open("a") as log:
-                        print(json.dumps({"step": number, **means}), file=log)
+                    means = self._log(name, number, history)
                     progress.update(task, description=f"{name} {means}")
                     history.clear()
                     saved_at = time.monotonic()
         network.eval()
+
+    def _log(self, name: str, number: int, history: dict[str, list[float]]) -> dict[str, float]:
+        """Appends each loss's mean to the log, and returns the means."""
+        means = {label: round(float(np.mean(values)), 4) for label, values in history.items()}
+        with (self.folder / f"{name}.log.jsonl").open("a") as log:
+            print(json.dumps({"step": number, **means}), file=log)
+        return means
 
     def _save(
         self, path: Path, network: nn.Module, optimizers: list[Optimizer], done: int, steps: int
@@ -114,13 +129,15 @@ class Run:
                 f"{path} is from a run of {planned} steps with seed {seed}. "
                 "Use those options to resume it, or another run folder to start again."
             )
-        weights, states = {}, [optimizer.state_dict() for optimizer in optimizers]
+        weights = {}
+        states = [optimizer.state_dict() for optimizer in optimizers]
         for key, value in tensors.items():
             match key.split("/"):
                 case ["network", name]:
                     weights[name] = value
                 case [number, index, name]:
-                    states[int(number)]["state"].setdefault(int(index), {})[name] = value
+                    by_weight = states[int(number)]["state"]
+                    by_weight.setdefault(int(index), {})[name] = value
         network.load_state_dict(weights)
         for optimizer, state in zip(optimizers, states, strict=True):
             optimizer.load_state_dict(state)

@@ -1,4 +1,4 @@
-"""Muon for hidden layers and Adam for the rest. On a CPU the steps are few, and Muon makes more of each."""
+"""Muon for hidden layers and Adam for the rest. A CPU takes few steps; Muon makes more of each."""
 
 from collections.abc import Iterable
 
@@ -7,18 +7,17 @@ from torch import Tensor, nn
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
-    """Set the singular values to about 1, in float32: torch's own Muon uses bfloat16, which most CPUs lack."""
+    """Sets the singular values to about 1. torch's Muon does it in bfloat16, slow on most CPUs."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalise(matrix.T).T
     matrix = matrix / (matrix.norm() + 1e-20)
-    values, vectors = torch.linalg.eigh(
-        matrix @ matrix.T + 1e-6 * torch.eye(len(matrix), device=matrix.device)
-    )
+    ridge = 1e-6 * torch.eye(len(matrix), device=matrix.device)
+    values, vectors = torch.linalg.eigh(matrix @ matrix.T + ridge)
     return (vectors * values.clamp_min(1e-6).rsqrt()) @ vectors.T @ matrix
 
 
 class Muon(torch.optim.Optimizer):
-    """Orthogonalised momentum. `lr` is the size of a step, relative to the size of the layer's weights."""
+    """Orthogonalised momentum. `lr` is a step's size, relative to that of the layer's weights."""
 
     def __init__(self, weights: Iterable[Tensor], lr: float, momentum: float) -> None:
         super().__init__(weights, {"lr": lr, "momentum": momentum})
@@ -39,11 +38,14 @@ class Muon(torch.optim.Optimizer):
 def optimizers(
     network: nn.Module, muon_lr: float, adam_lr: float, momentum: float = 0.9
 ) -> list[torch.optim.Optimizer]:
+    """Muon for the network's hidden weights, and Adam for its thin ones and its biases."""
+
     def is_hidden(weight: Tensor) -> bool:
         return weight.ndim > 1 and min(weight.shape[:2]) >= 16
 
-    weights = list(network.parameters())
+    hidden = [weight for weight in network.parameters() if is_hidden(weight)]
+    others = [weight for weight in network.parameters() if not is_hidden(weight)]
     return [
-        Muon(filter(is_hidden, weights), muon_lr, momentum),
-        torch.optim.Adam([w for w in weights if not is_hidden(w)], adam_lr, betas=(momentum, 0.99)),
+        Muon(hidden, muon_lr, momentum),
+        torch.optim.Adam(others, adam_lr, betas=(momentum, 0.99)),
     ]

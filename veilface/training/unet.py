@@ -9,6 +9,7 @@ WIDTHS = (16, 24, 48, 64, 96)  # at strides 2, 4, 8, 16 and 32
 
 
 def convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    """With batch normalisation and ReLU. A stride of 2 halves the size."""
     layer = nn.Conv2d(inputs, outputs, 2 + stride, stride, padding=1, bias=False)
     return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -18,7 +19,10 @@ def doubled(x: Tensor) -> Tensor:
 
 
 class UNet(nn.Module):
-    """A grey picture (0 to 255, sides divisible by 32) to maps at 1/32 of its size, doubled `levels` times."""
+    """A grey picture to `outputs` maps, at 1/32 of its size doubled `levels` times.
+
+    The picture runs from 0 to 255, and its sides are divisible by 32.
+    """
 
     def __init__(self, outputs: int, levels: int) -> None:
         super().__init__()
@@ -32,9 +36,11 @@ class UNet(nn.Module):
         self.head = nn.Conv2d(widths[-1], outputs, 1)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        x, skips = pictures / 64 - 2, []
+        x = pictures / 64 - 2
+        skips = []
         for layer in self.down:
-            skips.append(x := layer(x))
+            x = layer(x)
+            skips.append(x)
         for narrow, up, skip in zip(self.narrow, self.up, skips[-2::-1], strict=False):
             x = up(doubled(narrow(x)) + skip)
         return self.head(x)

@@ -8,9 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from veilface.fusion.code import CODE_LENGTH
 from veilface.generators.dcgan import Discriminator, Generator, save_preview
-from veilface.generators.recipes.readable import principal
+from veilface.generators.recipes.steps import (
+    centred_thumbnails,
+    least_squares_game,
+    principal,
+    real_batch,
+)
 from veilface.generators.stylegan import StyleDiscriminator, StyleGenerator
 from veilface.training.export import half_weights, to_onnx
 from veilface.training.loop import Run
@@ -25,10 +29,12 @@ class NormalInputGenerator(Generator):
     """The DCGAN, taking normal numbers where the product's takes a unit vector."""
 
     def forward(self, latents: Tensor) -> Tensor:
-        return super().forward(latents / CODE_LENGTH**0.5)
+        return super().forward(latents / self.length**0.5)
 
 
 class PlainGan(nn.Module):
+    """A "dcgan" or a "stylegan" with its discriminator: new, or from a safetensors file."""
+
     def __init__(self, kind: str, weights: Path | None = None) -> None:
         super().__init__()
         self.kind = kind
@@ -38,59 +44,54 @@ class PlainGan(nn.Module):
             self.load_state_dict(safetensors.torch.load_file(weights))
 
     def warm_up(self, faces: np.ndarray, run: Run, steps: int) -> None:
-        """Regress faces from their pixels' principal components. From scratch, the StyleGAN draws a single face."""
-        small = functional.avg_pool2d(run.batch(faces), 4).flatten(1)
-        latents = principal(small - small.mean(0), CODE_LENGTH)
+        """Regresses faces from their pixels' principal components.
+
+        Without this, the StyleGAN learns to draw a single face.
+        """
+        latents = principal(centred_thumbnails(faces, run), self.generator.length)
         run.place(self)
 
         def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
             chosen = rng.integers(len(faces), size=BATCH)
             with run.half_precision():
-                pixels = (
-                    functional.l1_loss(self.generator(latents[chosen]), run.batch(faces[chosen]))
-                    / 255
-                )
+                drawn = self.generator(latents[chosen])
+                pixels = functional.l1_loss(drawn, run.batch(faces[chosen])) / 255
             pixels.backward()
             return {"pixels": pixels}
 
-        run.fit(
-            f"plain_{self.kind}_warm_up", self, optimizers(self.generator, 0.02, 4e-3), step, steps
-        )
+        name = f"plain_{self.kind}_warm_up"
+        run.fit(name, self, optimizers(self.generator, 0.02, 4e-3), step, steps)
 
     def fit(self, faces: np.ndarray, run: Run, steps: int, pace: float = 1) -> None:
-        """A least-squares game on aligned 64x64 faces and their mirror images."""
-        generator, discriminator = self.generator, self.discriminator
+        """A least-squares game on aligned 64x64 faces. `pace` scales the learning rates."""
         run.place(self)
 
         def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
-            real = run.batch(
-                [faces[n, :, :: rng.choice([1, -1])] for n in rng.integers(len(faces), size=BATCH)]
-            )
+            real = real_batch(faces, BATCH, run, rng)
+            latents = torch.randn(BATCH, self.generator.length, device=run.device)
             with run.half_precision():
-                fake_scores = discriminator(
-                    generator(torch.randn(BATCH, CODE_LENGTH, device=run.device))
-                ).float()
-                real_scores = discriminator(real).float()
-            judging = (1 - real_scores).square().mean() + fake_scores.square().mean()
-            judging.backward(inputs=list(discriminator.parameters()), retain_graph=True)
-            fooling = (1 - fake_scores).square().mean()
-            fooling.backward(inputs=list(generator.parameters()))
+                drawn = self.generator(latents)
+            judging, fooling = least_squares_game(self.discriminator, real, drawn, run)
+            fooling.backward(inputs=list(self.generator.parameters()))
             return {"judging": judging, "fooling": fooling}
 
         rate = pace * GENERATOR_RATES[self.kind]
-        both = optimizers(generator, rate, rate / 5, 0.5) + optimizers(
-            discriminator, 0.015 * pace, 1e-3, 0.5
-        )
+        both = [
+            *optimizers(self.generator, rate, rate / 5, 0.5),
+            *optimizers(self.discriminator, 0.015 * pace, 1e-3, 0.5),
+        ]
         run.fit(f"plain_{self.kind}", self, both, step, steps)
 
     def onnx(self) -> bytes:
-        return to_onnx(self.generator, (CODE_LENGTH,))
+        """The generator, exported."""
+        return to_onnx(self.generator, (self.generator.length,))
 
 
 def pretrain(kind: str, faces: np.ndarray, run: Run, steps: int) -> None:
+    """Trains a new GAN, and leaves its weights and a preview in the run's folder."""
     gan = PlainGan(kind)
     if kind == "stylegan":
         gan.warm_up(faces, run, steps // 4 + 1)
     gan.fit(faces, run, steps)
-    save_preview(gan.generator, run.folder / f"plain_{kind}.png", CODE_LENGTH**0.5)
+    save_preview(gan.generator, run.folder / f"plain_{kind}.png", gan.generator.length**0.5)
     (run.folder / f"plain_{kind}.safetensors").write_bytes(half_weights(gan))

@@ -1,4 +1,4 @@
-"""`veilface reproduce` cold and warm on the research data, and the memory of scoring at the thesis's size."""
+"""`veilface reproduce` cold and warm, and the memory of scoring at the thesis's size."""
 
 import argparse
 import time
@@ -11,6 +11,32 @@ from interfaces import command
 from veilface.experiments.evaluation.metrics import Comparisons, ranks
 from veilface.experiments.matchers.faces import similarities
 
+SUBJECTS = 1000
+FACES_EACH = 10
+
+
+def cold_and_warm(out: Path, options: list[str]) -> None:
+    data = [DATA / "test.csv", "--train", DATA / "train.csv", "--second-faces", DATA / "orl"]
+    for name in ("cold", "redraw"):
+        seconds, megabytes = command("reproduce", *data, "--out", out, *options)
+        row(name, f"{seconds:.0f} s, {megabytes:.0f} MB")
+
+
+def scoring() -> None:
+    start = time.perf_counter()
+    rng = np.random.default_rng(0)
+    owners = np.arange(SUBJECTS).repeat(FACES_EACH)
+    identities = rng.standard_normal((SUBJECTS, 128), np.float32)[owners]
+    probes, references = identities + rng.standard_normal((2, *identities.shape), np.float32)
+    scores = similarities(probes, references)
+    system = Comparisons(scores, owners, owners)
+    system.curve()
+    system.threshold_at(0.01)
+    ranks(scores, np.arange(len(owners)))
+    cost = f"{time.perf_counter() - start:.0f} s, {peak_megabytes():.0f} MB"
+    row(f"scoring {len(owners):,} faces against {len(owners):,}", cost)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, epilog="Other options go to `veilface reproduce`."
@@ -19,22 +45,5 @@ if __name__ == "__main__":
     options, others = parser.parse_known_args()
     if options.out.exists():
         parser.error(f"{options.out} exists, so the run would not be cold")
-    data = [DATA / "test.csv", "--train", DATA / "train.csv", "--second-faces", DATA / "orl"]
-    for name in ("cold", "redraw"):
-        row(
-            name,
-            "{:.0f} s, {:.0f} MB".format(
-                *command("reproduce", *data, "--out", options.out, *others)
-            ),
-        )
-
-    start, rng, subjects = time.perf_counter(), np.random.default_rng(0), np.arange(1000).repeat(10)
-    probes, references = rng.standard_normal((1000, 128), np.float32)[
-        subjects
-    ] + rng.standard_normal((2, 10_000, 128), np.float32)
-    system = Comparisons(scores := similarities(probes, references), subjects, subjects)
-    system.curve(), system.threshold_at(0.01), ranks(scores, np.arange(10_000))
-    row(
-        "scoring 10,000 faces against 10,000",
-        f"{time.perf_counter() - start:.0f} s, {peak_megabytes():.0f} MB",
-    )
+    cold_and_warm(options.out, others)
+    scoring()

@@ -1,156 +1,143 @@
-"""The audit, on a part of the test people. Each attack must break a weak scheme, and none the default."""
+"""The whole audit, on a part of the test people. test_attacks.py bounds a leak more tightly."""
 
 import json
-from importlib import import_module
 
-import numpy as np
 import pytest
-from conftest import veilface
-from hypothesis import given
-from hypothesis import strategies as st
+from conftest import ROOT
+from typer.testing import CliRunner
 
-from veilface.experiments.audit import RecordKey, Scheme, audit
-from veilface.experiments.audit.attacks import guessing, linkage, queries
-from veilface.experiments.audit.run import built_in_schemes
+from veilface.cli import app
+from veilface.experiments.audit import Scheme, audit, people, run
+from veilface.experiments.audit.attacks import attributes, linkage, reconstruction
 from veilface.experiments.datasets import DataSet
-from veilface.fusion.code import join, unit
 from veilface.manifest import read_manifest
-from veilface.service.limits import SUBJECT_LIMITS
 
 pytestmark = pytest.mark.xdist_group("audit")
-UNKEYED, ONE_KEY, DEFAULT = (
-    "unkeyed surrogate (the thesis)",
-    "surrogate, one key for all",
-    "veilface default",
-)
-SMALLER = {
-    ("attacks.attributes", "MOST_FACES"): 250,
-    ("attacks.linkage", "TRAINING_SUBJECTS"): 120,
-    ("people", "PUBLIC_CODES"): 1000,
-    ("attacks.reconstruction", "EXAMPLES"): 400,
-    ("attacks.reconstruction", "MOST_SUBJECTS"): 6,
-}
+UNKEYED = "unkeyed surrogate (the thesis)"
+DEFAULT = "veilface default"
 
 
 class Shuffled(Scheme):
-    name = "<keyed shuffle>"
+    name = "<keyed|shuffle>"
 
     def protect(self, codes, key):
-        return codes[:, key.rng().permutation(100)]
+        return codes[:, key.rng().permutation(codes.shape[1])]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def smaller():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(attributes, "MOST_FACES", 250)
+        patch.setattr(linkage, "TRAINING_SUBJECTS", 120)
+        patch.setattr(people, "PUBLIC_CODES", 1000)
+        patch.setattr(reconstruction, "EXAMPLES", 400)
+        patch.setattr(reconstruction, "MOST_SUBJECTS", 6)
+        yield
 
 
 @pytest.fixture(scope="module")
-def findings(data, open_iris, tmp_path_factory):
-    out, training = tmp_path_factory.mktemp("audit"), read_manifest(data / "train.csv").samples
-    people = DataSet.of(
-        read_manifest(data / "test.csv").samples[:160], training[:400] + training[-300:], seed=0
+def out(data, open_iris, tmp_path_factory):
+    out = tmp_path_factory.mktemp("audit")
+    measured = read_manifest(data / "test.csv").samples[:160]
+    training = read_manifest(data / "train.csv").samples
+    audit(
+        DataSet.of(measured, training[:400] + training[-300:], seed=0),
+        out,
+        [Shuffled()],
+        only=["unkeyed", "default", "shuffle"],
+        attributes=data / "utkface",
+        open_iris=open_iris,
     )
-    with pytest.MonkeyPatch.context() as smaller:
-        for name, value in SMALLER.items():
-            smaller.setattr(import_module(f"veilface.experiments.audit.{name[0]}"), name[1], value)
-        only = ["surrogate", "default", "shuffle"]
-        audit(
-            people, out, [Shuffled()], only=only, attributes=data / "utkface", open_iris=open_iris
-        )
-    assert "&lt;keyed shuffle&gt;" in (out / "report.html").read_text()
+    return out
+
+
+def findings_in(out):
     return json.loads((out / "audit.json").read_text())
 
 
-def figures(scheme):
-    """One figure for each attack that has no key."""
-    images, sex = scheme["gallery"]["images"], scheme["attributes"]["10 renewals"]["sex"]
+def counted_attacks(scheme):
+    """One figure for each attack that has no key, and counts the subjects that it breaks."""
+    images = scheme["gallery"]["images"]
     return [
         scheme["gallery"]["named"],
         scheme["gallery"]["renewals"]["named"],
         scheme["trained_inverse"]["iamr"]["another sample"]["0.1%"],
         scheme["known_people"]["named"],
-        *(images[system]["same sample"]["0.1%"] for system in ("the same system", "dlib")),
-        sex,
+        images["the same system"]["same sample"]["0.1%"],
+        images["dlib"]["same sample"]["0.1%"],
     ]
 
 
-def test_each_attack_breaks_a_weak_scheme(findings):
-    unkeyed, one_key = findings["schemes"][UNKEYED], findings["schemes"][ONE_KEY]
+def test_each_attack_breaks_a_weak_scheme(out):
+    findings = findings_in(out)
+    unkeyed = findings["schemes"][UNKEYED]
     assert findings["skipped"] == []
     assert findings["stored_unwrapped_iris"]["same sample"]["0.1%"]["value"] > 0.5
-    assert all(figure["low"] > figure["chance"] for figure in figures(unkeyed))
-    assert all(test["linkable"] for tests in unkeyed["linkage"].values() for test in tests.values())
-    assert (
-        one_key["known_people"]["named"]["value"] > 0.9
-        and one_key["linkage"]["renewals"]["its own score"]["linkable"]
-    )
-    assert all(
-        attack["1000"]["iamr"]["value"] > 0.9
-        for attack in unkeyed["queries"]["exact scores"].values()
-    )
-    assert (
-        findings["passphrases"]["common_found"],
-        findings["passphrases"]["random_words_found"],
-    ) == (1, 0)
+    for figure in [*counted_attacks(unkeyed), unkeyed["attributes"]["10 renewals"]["sex"]]:
+        assert figure["low"] > figure["chance"]
+    for tests in unkeyed["linkage"].values():
+        assert all(test["linkable"] for test in tests.values())
+    for attack in unkeyed["queries"]["exact scores"].values():
+        assert attack["1000"]["iamr"]["value"] > 0.9
+    assert findings["passphrases"]["common_found"] == 1
+    assert findings["passphrases"]["random_words_found"] == 0
 
 
-def test_the_default_gives_nothing_away_without_its_key(findings):
-    default = findings["schemes"][DEFAULT]
+def test_the_default_gives_nothing_away_without_its_key(out):
+    default = findings_in(out)["schemes"][DEFAULT]
     assert default["accuracy"]["same key"]["value"] > 0.95
-    assert all(figure["value"] < figure["chance"] + 0.2 for figure in figures(default))
-    assert (
-        default["worst_linkage"]["d_sys"]["value"] < 0.04
-        and not default["worst_linkage"]["linkable"]
-    )
+    for figure in counted_attacks(default):
+        assert figure["low"] <= figure["chance"] + 0.005  # which lets one lucky guess pass
+    sex = default["attributes"]["10 renewals"]["sex"]
+    standard_error = (sex["high"] - sex["low"]) / 3.92
+    assert sex["value"] < sex["chance"] + 3 * standard_error
+    assert default["worst_linkage"]["d_sys"]["value"] < 0.04
+    assert not default["worst_linkage"]["linkable"]
     assert default["key"]["named"]["value"] > 0.9
 
 
-def test_a_researcher_s_scheme_needs_only_protect(findings):
-    scheme = findings["schemes"][Shuffled.name]
-    assert scheme["accuracy"]["same key"]["value"] > 0.95 and scheme["key"]["named"]["value"] > 0.9
+def test_a_researcher_s_scheme_needs_only_protect(out):
+    scheme = findings_in(out)["schemes"][Shuffled.name]
+    assert scheme["accuracy"]["same key"]["value"] > 0.95
+    assert scheme["key"]["named"]["value"] > 0.9
+    assert "&lt;keyed|shuffle&gt;" in (out / "report.html").read_text()
+    assert r"| \<keyed\|shuffle\> |" in (out / "tables.md").read_text()
 
 
-def test_every_scheme_matches_a_near_code_and_is_inverted_with_its_key(pack):
-    rng = np.random.default_rng(0)
-    codes = join(*rng.normal(size=(2, 300, 50)))
-    near, key = unit(codes + rng.normal(0, 0.03, codes.shape)), RecordKey.new(rng)
-    for untuned in built_in_schemes(pack):
-        scheme = untuned.candidates(np.stack([codes, near], axis=1))[-1]
-        (template,) = scheme.protect(codes[:1], key)
-        scores = scheme.matcher(template, key)(near[:50])
-        assert scores[0] > scores[1:].max() and scheme.matcher(template, key)(
-            near[:1]
-        ) == pytest.approx(scores[0], abs=0.002), scheme.name
-        for known, recovers in [(key, True), (key.stolen(rng), "token" not in scheme.name)]:
-            assert (
-                unit(scheme.invert(template, known, near[::-1])) @ codes[0] > 0.4
-            ) == recovers, scheme.name
+def test_the_tables_have_the_manual_s_form(out):
+    page = (ROOT / "docs" / "privacy.md").read_text()
+    tables = [block for block in (out / "tables.md").read_text().split("\n\n") if block[0] == "|"]
+    assert len(tables) == 5
+    assert all(table.splitlines()[0] in page for table in tables)
+    assert f"| {UNKEYED} | **100** | **100** |" in tables[1]
 
 
-@given(st.sampled_from([(0, 0.0), (2, 0.617), (12, 1.0)]), st.integers(0, 3))
-def test_d_sys_of_two_normal_distributions(case, seed):
-    (separation, expected), rng = case, np.random.default_rng(seed)
-    subjects = np.arange(20).repeat(12)
-    noise = np.triu(rng.normal(size=(240, 240)), 1)
-    found = linkage.measure(noise + noise.T + separation * (subjects[:, None] == subjects), 20, rng)
-    assert found.d_sys.value == pytest.approx(expected, abs=0.07) and found.mated_pairs == 20 * 66
-    assert (found.p_value < 0.001) == bool(separation)
+def test_the_command_names_what_it_skips_and_loses_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(reconstruction, "EXAMPLES", 120)
+    monkeypatch.setattr(reconstruction, "MOST_SUBJECTS", 1)
+    monkeypatch.setattr(run, "ENCRYPTED_EXTRA", ("seal", "absent_module"))
+    common = ["--demo", "--out", str(tmp_path)]
 
+    def command(*options):
+        absent = ["--open-iris", str(tmp_path / "absent")]
+        result = CliRunner().invoke(
+            app, ["audit", *common, *absent, *options], catch_exceptions=False
+        )
+        return result.stdout
 
-def test_a_day_of_queries_is_what_the_service_allows():
-    (daily,) = (limit for limit in SUBJECT_LIMITS if limit.seconds == 24 * 60 * 60)
-    assert daily.failures == queries.A_DAY
+    said = command("--only", "BioHashing")
+    for advice in ("make open-iris", "--attributes", "absent_module"):
+        assert advice in said
+    first = findings_in(tmp_path)
 
+    command("--only", "unprotected")
+    both = findings_in(tmp_path)
+    assert list(both["schemes"]) == ["unprotected code", "BioHashing"]
+    assert both["schemes"]["BioHashing"]["queries"] == first["schemes"]["BioHashing"]["queries"]
 
-def test_false_accept_bits():
-    assert (guessing.bits(0.5), guessing.bits(0.0001), guessing.bits(0)) == (0, 12.8, None)
+    assert "earlier" in command("--only", "unprotected", "--seed", "1")
+    assert list(findings_in(tmp_path)["schemes"]) == ["unprotected code"]
+    assert findings_in(tmp_path / "earlier" / "1") == both
 
-
-def test_the_command_names_what_it_skips(tmp_path):
-    finished = veilface(
-        "audit",
-        "--demo",
-        "--only",
-        "unprotected",
-        "--out",
-        tmp_path,
-        "--open-iris",
-        tmp_path / "absent",
-    )
-    assert finished.returncode == 0, finished.stderr
-    assert all(advice in finished.stdout for advice in ("make open-iris", "--attributes"))
+    refused = CliRunner().invoke(app, ["reproduce", *common])
+    assert "another --out" in str(refused.exception)

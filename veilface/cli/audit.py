@@ -9,10 +9,15 @@ from veilface.cli import options as shared
 
 app = typer.Typer()
 
+OUT_HELP = (
+    "A folder for the findings and the cache. Run again to add schemes to it. "
+    "An audit of other data or options moves to earlier/."
+)
+
 
 @app.command()
 def audit(
-    out: Annotated[Path, typer.Option(help="A folder for audit.json, report.html and the cache.")],
+    out: Annotated[Path, typer.Option(help=OUT_HELP)],
     manifest: shared.ManifestFile = None,
     faces: shared.FacesFolder = None,
     irises: shared.IrisesFolder = None,
@@ -29,7 +34,7 @@ def audit(
     seed: shared.Seed = 0,
     ray: shared.Ray = None,
 ) -> None:
-    """Attack templates made from a data set, under veilface and the schemes in the literature."""
+    """Attack templates made from a data set, under veilface and published schemes."""
     from veilface.experiments import audit as attacks
     from veilface.packs.pack import DEFAULT_PACK
     from veilface.plumbing.workers import Workers

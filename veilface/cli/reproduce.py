@@ -12,30 +12,35 @@ from veilface.manifest import read_folders, read_manifest
 
 app = typer.Typer()
 
-MATCHER_HELP = "dlib, a folder of its models, an ONNX recogniser (file, folder or hub id), built-in, or external."
+OUT_HELP = (
+    "A folder for the report, figures, scores and cache. Run again to resume or to add to it. "
+    "Results that a run does not repeat move to earlier/."
+)
+MATCHER_HELP = (
+    "dlib, a folder of its models, an ONNX recogniser (file, folder or hub id), built-in, "
+    "or external."
+)
 GENERATOR_HELP = "Your ONNX file in place of stylegan, tuned-stylegan, dcgan or tuned-dcgan."
 
 
 def _own_generators(given: list[str]) -> dict[str, Path]:
     from veilface.experiments.thesis.generators import GENERATORS
 
-    files = {name: Path(file) for name, _, file in (text.partition("=") for text in given)}
-    for name, file in files.items():
-        if name not in GENERATORS or not file.is_file():
+    files = {}
+    for text in given:
+        name, _, file = text.partition("=")
+        if name not in GENERATORS or not Path(file).is_file():
             raise VeilfaceError(
-                f"--generator takes NAME=FILE: one of {', '.join(GENERATORS)}, and a file that exists."
+                f"--generator takes NAME=FILE: one of {', '.join(GENERATORS)}, "
+                "and a file that exists."
             )
+        files[name] = Path(file)
     return files
 
 
 @app.command()
 def reproduce(
-    out: Annotated[
-        Path,
-        typer.Option(
-            help="A folder for the report, figures, scores and cache. Run again to resume."
-        ),
-    ],
+    out: Annotated[Path, typer.Option(help=OUT_HELP)],
     manifest: shared.ManifestFile = None,
     faces: shared.FacesFolder = None,
     irises: shared.IrisesFolder = None,
@@ -106,7 +111,9 @@ def reproduce(
         brisque_svm=brisque_svm,
     )
     data = shared.data_set(manifest, faces, irises, train, out if demo else None, seed)
-    second_set = read_manifest(second).checked() if second else data.training if demo else []
+    second_set = data.training if demo else []
+    if second:
+        second_set = read_manifest(second).checked()
     if second_faces or second_irises:
         second_set = [*second_set, *read_folders(second_faces, second_irises).checked()]
     study = Study(data, out, options, second_set, Workers(ray))

@@ -5,41 +5,39 @@ from collections.abc import Iterator
 import numpy as np
 
 from veilface.experiments.reporting import plots
-from veilface.experiments.thesis.outputs import Experiment, Fact, Output, Plot, caption_of, shown
+from veilface.experiments.thesis.outputs import Experiment, Fact, Output, Plot, shown, with_scores
 from veilface.experiments.thesis.study import Study
 
 SHOWN = 8
 
 
+def _means(scores: np.ndarray) -> str:
+    mated = np.ma.masked_invalid(scores.diagonal())
+    non_mated = np.ma.masked_invalid(scores[~np.eye(len(scores), dtype=bool)])
+    if not mated.count():
+        return "none"
+    return f"{mated.mean():.2f} for one subject, {non_mated.mean():.2f} for two"
+
+
 def run(study: Study) -> Iterator[Output]:
-    trial, default = study.trials[0], study.default
+    trial = study.trials[0]
     first = trial.references
     second = [(subject.faces[1], subject.irises[1]) for subject in trial.subjects]
-    pairs = {
-        method.name: (method.pictures(first), method.pictures(second))
-        for method in study.thesis()[:2]
-    }
-    pairs["veilface, under one record's rotation"] = (
-        default.pictures(first),
-        default.pictures(second, records=first),
-    )
-    pairs["veilface, as two records"] = default.pictures(first), default.pictures(second)
+    pairs = {}
+    for method in study.thesis()[:2]:
+        pairs[method.name] = method.pictures(first), method.pictures(second)
+    stored = study.default.pictures(first)
+    probe_surrogates = study.default.pictures(second, records=first)
+    pairs["veilface, under one record's rotation"] = stored, probe_surrogates
+    pairs["veilface, as two records"] = stored, study.default.pictures(second)
+
     sheet = {}
     for name, (references, probes) in pairs.items():
         scores = study.matcher.scores(probes, references)
-        own = np.ma.masked_invalid(scores.diagonal())
-        others = scores[~np.eye(len(scores), dtype=bool)]
-        means = (
-            f"{own.mean():.2f} for one subject, {np.ma.masked_invalid(others).mean():.2f} for two"
-            if own.count()
-            else "none"
-        )
-        yield Fact(f"Mean score: {name}", means, "near 1" if name.startswith("thesis") else "")
+        published = "near 1" if name.startswith("thesis") else ""
+        yield Fact(f"Mean score: {name}", _means(scores), published)
         sheet[f"{name}: first capture"] = [("", shown(picture)) for picture in references[:SHOWN]]
-        sheet[f"{name}: second"] = [
-            (caption_of(s), shown(p))
-            for s, p in zip(scores.diagonal(), probes[:SHOWN], strict=False)
-        ]
+        sheet[f"{name}: second"] = with_scores(probes[:SHOWN], scores.diagonal()[:SHOWN])
     caption = "Faces generated from two captures of each subject, with their scores."
     yield Plot("4.20", caption, plots.pictures(sheet, "Two captures of one subject"))
 

@@ -1,7 +1,7 @@
-"""From samples to the subjects of an experiment: pairing separate sets, and keeping training people apart."""
+"""From samples to subjects: pairs separate sets, and keeps the training people apart."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,14 +9,18 @@ import numpy as np
 
 from veilface.demo import synthetic
 from veilface.errors import ManifestError
+from veilface.experiments.evaluation.cache import digest
 from veilface.manifest import EYE_OF_TRAIT, Sample, people
 
 MOST_SAMPLES = 10  # of one trait of one subject; every face meets every iris
 TRAINING_SHARE = 1 / 3
+DEMO_SUBJECTS = 6  # the other synthetic people are for training
 
 
 @dataclass(frozen=True)
 class Subject:
+    """A person's faces, with the images of one of their eyes."""
+
     name: str
     faces: list[Path]
     irises: list[Path]
@@ -24,68 +28,81 @@ class Subject:
     person: str  # shared by two virtual subjects made from one person's eyes
 
     def with_images(self, usable: Container[Path]) -> "Subject":
-        return replace(
-            self,
-            faces=[p for p in self.faces if p in usable],
-            irises=[p for p in self.irises if p in usable],
-        )
+        """The same subject, with only these of their images."""
+        faces = [path for path in self.faces if path in usable]
+        irises = [path for path in self.irises if path in usable]
+        return replace(self, faces=faces, irises=irises)
+
+    @property
+    def can_be_measured(self) -> bool:
+        """Whether each trait has an image for the reference and another for a probe."""
+        return min(len(self.faces), len(self.irises)) >= 2
 
 
 def subjects_in(samples: Sequence[Sample]) -> list[Subject]:
     """One for each eye that has two images and two faces to go with them."""
-    found = [
-        Subject(name, person.faces, paths, eye or "left", name)
-        for name, person in people(samples).items()
-        for eye, paths in person.irises.items()
-        if min(len(person.faces), len(paths)) >= 2
-    ]
+    subjects = []
+    for name, person in people(samples).items():
+        for eye, irises in person.irises.items():
+            subject = Subject(name, person.faces, irises, eye or "left", person=name)
+            if subject.can_be_measured:
+                subjects.append(subject)
+
     # One left eye and one right eye in a folder of their own are one person's.
-    eyes_in = Counter((subject.irises[0].parent, subject.eye) for subject in found)
-    folders = {
-        folder for folder, _ in eyes_in if eyes_in[folder, "left"] == eyes_in[folder, "right"] == 1
-    }
-    return [
-        replace(s, person=str(s.irises[0].parent)) if s.irises[0].parent in folders else s
-        for s in found
-    ]
+    eyes_in = Counter((subject.irises[0].parent, subject.eye) for subject in subjects)
+    for number, subject in enumerate(subjects):
+        folder = subject.irises[0].parent
+        if eyes_in[folder, "left"] == eyes_in[folder, "right"] == 1:
+            subjects[number] = replace(subject, person=str(folder))
+    return subjects
 
 
 def paired(samples: Sequence[Sample], seed: int) -> list[Sample]:
-    """Virtual subjects, if the faces and the eyes are of different people. Otherwise the samples as they are."""
-    listed = people(samples)
-    with_faces = sorted(name for name, person in listed.items() if len(person.faces) >= 2)
-    with_eyes = sorted(
-        name for name, person in listed.items() if any(len(p) >= 2 for p in person.irises.values())
-    )
-    if 2 * len({*with_faces} & {*with_eyes}) >= min(len(with_faces), len(with_eyes)):
+    """Virtual subjects, if the faces and eyes are of different people; else the same samples."""
+    with_faces = []
+    with_eyes = []
+    for name, person in people(samples).items():
+        if len(person.faces) >= 2:
+            with_faces.append(name)
+        if any(len(irises) >= 2 for irises in person.irises.values()):
+            with_eyes.append(name)
+    with_both = set(with_faces) & set(with_eyes)
+    if 2 * len(with_both) >= min(len(with_faces), len(with_eyes)):
         return list(samples)
+
     rng = np.random.default_rng(seed)
-    pairs = list(
-        zip(rng.permutation(with_faces).tolist(), rng.permutation(with_eyes).tolist(), strict=False)
-    )
-    by_face, by_eye = ({pair[side]: " + ".join(pair) for pair in pairs} for side in (0, 1))
-    renamed = (
-        (by_face if sample.trait == "face" else by_eye).get(sample.subject) for sample in samples
-    )
-    return [
-        replace(sample, subject=name) for sample, name in zip(samples, renamed, strict=True) if name
-    ]
+    face_people = rng.permutation(sorted(with_faces)).tolist()
+    eye_people = rng.permutation(sorted(with_eyes)).tolist()
+    by_face = {}
+    by_eye = {}
+    for face_person, eye_person in zip(face_people, eye_people, strict=False):
+        by_face[face_person] = by_eye[eye_person] = f"{face_person} + {eye_person}"
+    renamed = []
+    for sample in samples:
+        names = by_face if sample.trait == "face" else by_eye
+        if sample.subject in names:
+            renamed.append(replace(sample, subject=names[sample.subject]))
+    return renamed
 
 
 def by_trait(samples: Sequence[Sample]) -> dict[str, list[list[Path]]]:
     """For "face", "left" and "right": the images of each person who has two or more."""
-    found: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
+    images: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for sample in dict.fromkeys(samples):
-        found[EYE_OF_TRAIT.get(sample.trait, "face") or "left"][sample.subject].append(sample.path)
-    usable = {
-        trait: [p[:MOST_SAMPLES] for p in own.values() if len(p) >= 2]
-        for trait, own in found.items()
-    }
-    return {trait: own for trait, own in usable.items() if len(own) >= 2}
+        trait = EYE_OF_TRAIT.get(sample.trait, "face") or "left"
+        images[trait][sample.subject].append(sample.path)
+    usable = {}
+    for trait, by_person in images.items():
+        enough = [paths[:MOST_SAMPLES] for paths in by_person.values() if len(paths) >= 2]
+        if len(enough) >= 2:
+            usable[trait] = enough
+    return usable
 
 
 @dataclass(frozen=True)
 class DataSet:
+    """The people of an experiment. Make one with `DataSet.of`."""
+
     subjects: list[Subject]  # who are measured
     training: list[Sample]  # of other people, on whom things are fitted
     notes: list[str]  # how it was put together
@@ -94,81 +111,119 @@ class DataSet:
     def of(
         cls, samples: Sequence[Sample], training: Sequence[Sample] | None, seed: int
     ) -> "DataSet":
-        """Without `training`, a third of the people are set aside for it."""
+        """Without `training`, a third of the people in `samples` are set aside for it.
+
+        Raises:
+            ManifestError: Someone is in both sets, or fewer than three subjects can be measured.
+        """
         joined = paired(samples, seed)
-        subjects, notes = subjects_in(joined), []
-        if joined != list(samples):
-            notes.append(
-                f"Faces and eyes are of different people, and were paired into virtual subjects with seed {seed}."
-            )
-        if left_out := len({s.subject for s in samples}) - len(_owners(samples, subjects)):
-            notes.append(
-                f"{left_out} people are not measured: each subject needs two faces and two images of one eye."
-            )
-        if any(sample.trait == "iris" for sample in samples):
-            notes.append("Eyes of unknown side count as left eyes.")
+        subjects = subjects_in(joined)
+        notes = _notes_on(samples, joined, subjects, seed)
         if training is None:
-            persons = np.random.default_rng(seed).permutation(
-                sorted({subject.person for subject in subjects})
-            )
-            aside = set(persons[: round(TRAINING_SHARE * len(persons))].tolist())
+            aside = _set_aside(subjects, seed)
             subjects = [subject for subject in subjects if subject.person not in aside]
             measured = _owners(samples, subjects)
             training = [sample for sample in samples if sample.subject not in measured]
             notes.append(
-                f"A third of the people ({len(aside)}), drawn with seed {seed}, were set aside for training."
+                f"A third of the people ({len(aside)}), drawn with seed {seed}, "
+                "were set aside for training."
             )
         else:
             _refuse_overlap(samples, training)
         if len({subject.name for subject in subjects}) < 3:
             raise ManifestError(
-                "At least three subjects must be measured, each with two faces and two images of one eye."
+                "At least three subjects must be measured, "
+                "each with two faces and two images of one eye."
             )
-        capped = [
-            replace(s, faces=s.faces[:MOST_SAMPLES], irises=s.irises[:MOST_SAMPLES])
-            for s in subjects
-        ]
-        return cls(capped, list(training), notes)
+        return cls([_capped(subject) for subject in subjects], list(training), notes)
+
+    def digest(self, key_of: Callable[[Path], str]) -> str:
+        """Stands for the measured subjects and their images, wherever the files lie."""
+        parts = []
+        for subject in self.subjects:
+            images = map(key_of, [*subject.faces, *subject.irises])
+            parts.append(digest(subject.name, subject.eye, *images))
+        return digest(*parts)
 
     def training_images(self, trait: str, most: int, rng: np.random.Generator) -> list[Path]:
-        """Of "face" or "iris"."""
-        paths = list(
-            dict.fromkeys(s.path for s in self.training if (s.trait == "face") == (trait == "face"))
+        """At most `most` of the training people's images of "face" or "iris", drawn at random."""
+        wants_faces = trait == "face"
+        listed = [s.path for s in self.training if (s.trait == "face") == wants_faces]
+        paths = list(dict.fromkeys(listed))
+        return [paths[number] for number in rng.permutation(len(paths))[:most]]
+
+
+def _notes_on(
+    samples: Sequence[Sample], joined: list[Sample], subjects: Sequence[Subject], seed: int
+) -> list[str]:
+    notes = []
+    if joined != list(samples):
+        notes.append(
+            "Faces and eyes are of different people, "
+            f"and were paired into virtual subjects with seed {seed}."
         )
-        return [paths[n] for n in rng.permutation(len(paths))[:most]]
+    left_out = {sample.subject for sample in samples} - _owners(samples, subjects)
+    if left_out:
+        notes.append(
+            f"{len(left_out)} people are not measured: "
+            "each subject needs two faces and two images of one eye."
+        )
+    if any(sample.trait == "iris" for sample in samples):
+        notes.append("Eyes of unknown side count as left eyes.")
+    return notes
+
+
+def _set_aside(subjects: Sequence[Subject], seed: int) -> set[str]:
+    persons = sorted({subject.person for subject in subjects})
+    shuffled = np.random.default_rng(seed).permutation(persons).tolist()
+    return set(shuffled[: round(TRAINING_SHARE * len(persons))])
+
+
+def _capped(subject: Subject) -> Subject:
+    return replace(
+        subject, faces=subject.faces[:MOST_SAMPLES], irises=subject.irises[:MOST_SAMPLES]
+    )
 
 
 def _owners(samples: Sequence[Sample], subjects: Sequence[Subject]) -> set[str]:
+    """The names, as `samples` gives them, of the people whose images the subjects use."""
     used = {path for subject in subjects for path in (*subject.faces, *subject.irises)}
     return {sample.subject for sample in samples if sample.path in used}
 
 
 def _refuse_overlap(samples: Sequence[Sample], training: Sequence[Sample]) -> None:
-    names, files = {s.subject for s in samples}, {s.path.resolve() for s in samples}
-    if shared := next(
-        (s for s in training if s.subject in names or s.path.resolve() in files), None
-    ):
-        raise ManifestError(
-            f"The training people must be others, but {shared.subject!r} or {shared.path} is in both sets."
-        )
+    names = {sample.subject for sample in samples}
+    files = {sample.path.resolve() for sample in samples}
+    for sample in training:
+        if sample.subject in names or sample.path.resolve() in files:
+            raise ManifestError(
+                "The training people must be others, "
+                f"but {sample.subject!r} or {sample.path} is in both sets."
+            )
+
+
+def _demo_sample(folder: Path, subject: int, trait: str, capture: int) -> Sample:
+    file = folder / f"{subject}-{trait}-{capture}.png"
+    if not file.exists():
+        side = EYE_OF_TRAIT.get(trait)
+        image = synthetic.eye(subject, capture, side) if side else synthetic.face(subject, capture)
+        partial = file.with_suffix(".partial")
+        image.save(partial, "PNG", compress_level=1)
+        partial.replace(file)
+    return Sample(f"synthetic-{subject}", trait, file)
 
 
 def demo_samples(folder: Path) -> tuple[list[Sample], list[Sample]]:
-    """Synthetic subjects to measure, and others to train on, written as files."""
+    """Synthetic subjects to measure, and others to train on, written as files in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
-    measured, training = list[Sample](), list[Sample]()
-    for subject in range(len(synthetic.PORTRAITS)):
-        group, faces, eyes = (measured, 3, 3) if subject < 6 else (training, 10, 5)
-        for trait, count in [("face", faces), ("left_iris", eyes), ("right_iris", eyes)]:
-            for capture in range(count):
-                if not (file := folder / f"{subject}-{trait}-{capture}.png").exists():
-                    side = EYE_OF_TRAIT.get(trait)
-                    image = (
-                        synthetic.eye(subject, capture, side)
-                        if side
-                        else synthetic.face(subject, capture)
-                    )
-                    image.save(file.with_suffix(".partial"), "PNG", compress_level=1)
-                    file.with_suffix(".partial").replace(file)
-                group.append(Sample(f"synthetic-{subject}", trait, file))
+
+    def samples_of(subjects: range, faces: int, eyes: int) -> list[Sample]:
+        samples = []
+        for subject in subjects:
+            for trait, count in [("face", faces), ("left_iris", eyes), ("right_iris", eyes)]:
+                samples += [_demo_sample(folder, subject, trait, n) for n in range(count)]
+        return samples
+
+    measured = samples_of(range(DEMO_SUBJECTS), faces=3, eyes=3)
+    training = samples_of(range(DEMO_SUBJECTS, len(synthetic.PORTRAITS)), faces=10, eyes=5)
     return measured, training

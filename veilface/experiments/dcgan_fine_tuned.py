@@ -1,7 +1,11 @@
-"""Experiment 5: codes drive a DCGAN fine-tuned on the study's training faces. Its figures also show experiment 6."""
+"""Experiment 5: codes drive a DCGAN fine-tuned on the study's training faces.
+
+Its figures also show experiment 6.
+"""
 
 from collections.abc import Iterator
 
+from veilface.experiments.thesis.methods import Method
 from veilface.experiments.thesis.outputs import Experiment, Output, matching, samples
 from veilface.experiments.thesis.study import Study
 from veilface.experiments.with_pca import PUBLISHED
@@ -9,14 +13,10 @@ from veilface.experiments.with_pca import PUBLISHED
 
 def run(study: Study) -> Iterator[Output]:
     yield samples(study, "4.14", "tuned-dcgan", "Fine-tuned DCGAN")
-    figures, without_pca = {"right": "4.15", "left": "4.16"}, study.thesis(pca=False)[0]
+    figures = {"right": "4.15", "left": "4.16"}
+    beside: list[Method] = [study.default, study.thesis(pca=False)[0]]
     yield from matching(
-        study.trials,
-        study.thesis(),
-        PUBLISHED,
-        figures,
-        "Fine-tuned DCGAN",
-        beside=[study.default, without_pca],
+        study.trials, study.thesis(), PUBLISHED, figures, "Fine-tuned DCGAN", beside
     )
 
 

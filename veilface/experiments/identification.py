@@ -8,22 +8,21 @@ from veilface.experiments.thesis.methods import Method
 from veilface.experiments.thesis.outputs import Experiment, Fact, Output, Plot, percent
 from veilface.experiments.thesis.study import Study
 
+FIGURES = {"right": "4.24", "left": "4.25"}
+
 
 def run(study: Study) -> Iterator[Output]:
+    methods: list[Method] = [*study.thesis(), study.default]
     for trial in study.trials:
         places = {}
-        for method in list[Method]([*study.thesis(), study.default]):
-            own = method.adapt(trial)
-            places[method.name] = ranks(method.scores(own), own.owners)
-            yield Fact(
-                f"Rank 1: {method.name}, {trial.eye} iris", percent(places[method.name] == 1)
-            )
-        title = f"Identification among {len(trial.subjects)}, {trial.eye} iris"
-        yield Plot(
-            {"right": "4.24", "left": "4.25"}[trial.eye],
-            title,
-            plots.cmc(places, len(trial.subjects), title),
-        )
+        for method in methods:
+            adapted = method.adapt(trial)
+            places[method.name] = ranks(method.scores(adapted), adapted.owners)
+            is_first = places[method.name] == 1
+            yield Fact(f"Rank 1: {method.name}, {trial.eye} iris", percent(is_first))
+        count = len(trial.subjects)
+        title = f"Identification among {count}, {trial.eye} iris"
+        yield Plot(FIGURES[trial.eye], title, plots.cmc(places, count, title))
 
 
 EXPERIMENT = Experiment(12, "Identification", ["4.24", "4.25"], run, "curves only.")

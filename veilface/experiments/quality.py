@@ -1,4 +1,4 @@
-"""Experiment 11: the BRISQUE score of generated faces, beside that of real faces of the same size."""
+"""Experiment 11: the BRISQUE score of generated faces, beside real faces of the same size."""
 
 from collections.abc import Iterator
 
@@ -6,36 +6,38 @@ import numpy as np
 
 from veilface.experiments.reporting import plots
 from veilface.experiments.thesis.brisque import Brisque
-from veilface.experiments.thesis.methods import Method
 from veilface.experiments.thesis.outputs import Experiment, Fact, Output, Plot, shown
 from veilface.experiments.thesis.study import Study
 
 PICTURES = 400
 
 
+def _pictures(study: Study) -> dict[str, list[np.ndarray | None]]:
+    """What each method draws for a sample of the probes, and those probes' real faces."""
+    probes = [pair for trial in study.trials for pair in trial.probes]
+    order = np.random.default_rng(study.seed).permutation(len(probes))
+    pairs = [probes[number] for number in order[:PICTURES]]
+    pictures = {}
+    sizes = set()
+    for method in study.illustrated():
+        drawn = [shown(picture) for picture in method.pictures(pairs)]
+        pictures[method.name] = drawn
+        sizes |= {len(picture) for picture in drawn if picture is not None}
+    photos = list(dict.fromkeys(face for face, _ in pairs))
+    for size in sorted(sizes):
+        pictures[f"real faces, {size} pixels"] = study.portraits(photos, size)
+    return pictures
+
+
 def run(study: Study) -> Iterator[Output]:
     brisque = Brisque(study.options.brisque_svm, study.cache)
-    pairs = [p for trial in study.trials for p in trial.probes]
-    pairs = [pairs[n] for n in np.random.default_rng(study.seed).permutation(len(pairs))[:PICTURES]]
-    methods = list[Method]([*study.thesis()[:2], study.default])
-    pictures = {method.name: list(map(shown, method.pictures(pairs))) for method in methods}
-    for size in sorted(
-        {len(picture) for own in pictures.values() for picture in own if picture is not None}
-    ):
-        pictures[f"real faces, {size} pixels"] = study.portraits(
-            list(dict.fromkeys(face for face, _ in pairs)), size
-        )
-    scores = {name: brisque.scores(own) for name, own in pictures.items()}
+    scores = {name: brisque.scores(pictures) for name, pictures in _pictures(study).items()}
     for name, own in scores.items():
-        summary = "median {:.0f}; nine in ten from {:.0f} to {:.0f}".format(
-            *np.quantile(own, [0.5, 0.05, 0.95])
-        )
+        low, median, high = np.quantile(own, [0.05, 0.5, 0.95])
+        summary = f"median {median:.0f}; nine in ten from {low:.0f} to {high:.0f}"
         yield Fact(f"BRISQUE: {name}", summary, "5 to 45" if name.startswith("thesis") else "")
-    yield Plot(
-        "4.23",
-        "BRISQUE scores.",
-        plots.histogram(scores, "BRISQUE (lower is better)", "Picture quality"),
-    )
+    figure = plots.histogram(scores, "BRISQUE (lower is better)", "Picture quality")
+    yield Plot("4.23", "BRISQUE scores.", figure)
 
 
 EXPERIMENT = Experiment(11, "The quality of the generated faces", ["4.23"], run)

@@ -1,4 +1,7 @@
-"""Experiment 8: does a person's photo match the face generated from it? Chance is a TMR equal to the FMR."""
+"""Experiment 8: does a person's photo match the face generated from it?
+
+Chance is a TMR equal to the FMR.
+"""
 
 from collections.abc import Iterator
 
@@ -10,46 +13,42 @@ from veilface.experiments.thesis.outputs import (
     Output,
     Plot,
     PublishedByEye,
-    caption_of,
     roc,
-    shown,
+    with_scores,
 )
 from veilface.experiments.thesis.study import Study
 
 PUBLISHED: PublishedByEye = {"left": {1: 0.4, 10: 9.0}, "right": {1: 0.7, 10: 9.0}}
+FIGURES = {"left": "4.18", "right": "4.19"}
 SHOWN = 8
 
 
-def run(study: Study) -> Iterator[Output]:
-    methods = list[Method]([*study.thesis(), study.default])
-    for trial in study.trials:
-        photos, rows = [face for face, _ in trial.references], []
-        for method in methods:
-            own = method.adapt(trial)
-            scores = study.matcher.scores(method.pictures(own.probes), photos)
-            published = None if method is study.default else PUBLISHED[trial.eye]
-            rows.append(
-                Measured.of(f"{trial.eye} iris", method.name, scores, own.owners, published)
-            )
-        yield from rows
-        yield roc(
-            {"left": "4.18", "right": "4.19"}[trial.eye],
-            f"Photo against generated face, {trial.eye} iris",
-            rows,
-        )
-
+def _examples(study: Study) -> Plot:
     pairs = study.trials[0].references[:SHOWN]
     photos = [face for face, _ in pairs]
     sheet = {"photo": [("", portrait) for portrait in study.portraits(photos)]}
-    for method in [*methods[:2], methods[-1]]:
+    for method in study.illustrated():
         pictures = method.pictures(pairs)
         scores = study.matcher.scores(pictures, photos).diagonal()
-        sheet[method.name] = [
-            (caption_of(score), shown(picture))
-            for score, picture in zip(scores, pictures, strict=True)
-        ]
+        sheet[method.name] = with_scores(pictures, scores)
     caption = "Photos, and the faces generated from them, each with its score against the photo."
-    yield Plot("4.17", caption, plots.pictures(sheet, "Photo against generated face"))
+    return Plot("4.17", caption, plots.pictures(sheet, "Photo against generated face"))
+
+
+def run(study: Study) -> Iterator[Output]:
+    methods: list[Method] = [*study.thesis(), study.default]
+    for trial in study.trials:
+        data = f"{trial.eye} iris"
+        photos = [face for face, _ in trial.references]
+        rows = []
+        for method in methods:
+            adapted = method.adapt(trial)
+            scores = study.matcher.scores(method.pictures(adapted.probes), photos)
+            published = None if method is study.default else PUBLISHED[trial.eye]
+            rows.append(Measured.of(data, method.name, scores, adapted.owners, published))
+        yield from rows
+        yield roc(FIGURES[trial.eye], f"Photo against generated face, {data}", rows)
+    yield _examples(study)
 
 
 EXPERIMENT = Experiment(

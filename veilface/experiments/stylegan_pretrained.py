@@ -1,4 +1,4 @@
-"""Experiment 2: codes drive a pre-trained StyleGAN. As in the thesis, its pictures are not matched."""
+"""Experiment 2: codes drive a pre-trained StyleGAN. As in the thesis, nothing is matched."""
 
 from collections.abc import Iterator
 

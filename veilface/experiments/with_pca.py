@@ -1,4 +1,4 @@
-"""Experiment 7: the thesis's main result. PCA cuts each 512 features to 50 for the fine-tuned DCGAN."""
+"""Experiment 7, the thesis's main result: PCA cuts each 512 features to 50 for the DCGAN."""
 
 from collections.abc import Iterator
 

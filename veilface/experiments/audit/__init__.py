@@ -1,4 +1,4 @@
-"""`veilface audit`: attacks on templates that it makes itself, under veilface and the schemes in the literature."""
+"""`veilface audit`: attacks templates that it makes itself, under veilface and other schemes."""
 
 from veilface.experiments.audit.run import audit
 from veilface.experiments.audit.schemes.scheme import RecordKey, Scheme

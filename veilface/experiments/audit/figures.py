@@ -15,6 +15,6 @@ class Figure:
 
 
 def share(successes: np.ndarray, chance: float) -> Figure:
-    """With Clopper and Pearson's interval, which still says something when there are no successes."""
+    """With Clopper and Pearson's interval, which says something even with no successes."""
     interval = binomtest(int(successes.sum()), len(successes)).proportion_ci()
     return Figure(float(successes.mean()), float(interval.low), float(interval.high), float(chance))

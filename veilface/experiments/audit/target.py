@@ -1,6 +1,7 @@
-"""One scheme's gallery of the attacked people, with its thresholds, and the judge of every attack on it."""
+"""One scheme's gallery of the attacked people, and the judge of every attack on it."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,11 +10,13 @@ import numpy as np
 
 from veilface.experiments.audit.figures import Figure, share
 from veilface.experiments.audit.people import Cohort
-from veilface.experiments.audit.schemes.scheme import RecordKey, Scheme
-from veilface.experiments.evaluation.metrics import Comparisons, ranks, with_intervals
-from veilface.fusion.code import halves, join
+from veilface.experiments.audit.schemes.scheme import Matcher, RecordKey, Scheme
+from veilface.experiments.evaluation.metrics import Comparisons, ranks, rates_with_intervals
+from veilface.fusion.code import CodeShape, join
 
 FMRS = {"0.1%": 0.001, "0.05%": 0.0005, "0.01%": 0.0001}
+ACCURACY_FMR = 0.001
+TIMED = 30  # templates
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,11 @@ class Templates:
     ) -> "Templates":
         """Each with a fresh salt. Without a master key, each is in a gallery of its own."""
         keys = [RecordKey.new(rng, master) for _ in codes]
-        return cls(
-            np.array(
-                [scheme.protect(code[None], key)[0] for code, key in zip(codes, keys, strict=True)]
-            ),
-            keys,
-        )
+        values = [scheme.protect(code[None], key)[0] for code, key in zip(codes, keys, strict=True)]
+        return cls(np.array(values), keys)
+
+    def matchers(self, scheme: Scheme) -> list[Matcher]:
+        return list(map(scheme.matcher, self.values, self.keys))
 
 
 def comparisons(
@@ -46,104 +48,117 @@ def comparisons(
     probes, owners = cohort.probes()
     scores = np.full((len(probes), len(cohort)), np.nan, np.float32)
     for subject, (template, key) in enumerate(zip(stored.values, stored.keys, strict=True)):
-        mated, others = owners == subject, owners != subject
-        scores[mated, subject] = scheme.matcher(template, key)(probes[mated])
-        scores[others, subject] = scheme.matcher(template, RecordKey.new(rng) if own_keys else key)(
-            probes[others]
-        )
+        is_mated = owners == subject
+        match = scheme.matcher(template, key)
+        scores[is_mated, subject] = match(probes[is_mated])
+        if own_keys:
+            match = scheme.matcher(template, RecordKey.new(rng))
+        scores[~is_mated, subject] = match(probes[~is_mated])
     return Comparisons(scores, owners, np.arange(len(cohort)))
 
 
 def tuned(scheme: Scheme, cohort: Cohort, rng: np.random.Generator) -> Scheme:
     """The first of its candidates with the best TMR at FMR 0.1%."""
+    enrolled = cohort.sample(0)
 
     def accuracy(candidate: Scheme) -> float:
-        stored = Templates.of(candidate, cohort.sample(0), rng, rng.bytes(32))
-        return comparisons(candidate, stored, cohort, rng).curve().tmr_at(0.001)
+        stored = Templates.of(candidate, enrolled, rng, rng.bytes(32))
+        return comparisons(candidate, stored, cohort, rng).curve().tmr_at(ACCURACY_FMR)
 
     probes, owners = cohort.probes()
-    candidates = scheme.candidates(np.stack([cohort.sample(0)[owners], probes], axis=1))
+    candidates = scheme.candidates(np.stack([enrolled[owners], probes], axis=1))
     return max(candidates, key=accuracy) if len(candidates) > 1 else candidates[0]
 
 
-def as_codes(guesses: np.ndarray) -> np.ndarray:
-    """A guess of zeros stands for no guess."""
-    return join(*halves(guesses + 1e-9))
+def as_codes(guesses: np.ndarray, shape: CodeShape) -> np.ndarray:
+    """Scales each half as a code's is. A guess of zeros stands for no guess."""
+    return join(*shape.halves(guesses + 1e-9))
 
 
 class Target:
+    """A scheme's gallery of a cohort.
+
+    Attributes:
+        codes: The enrolled codes, and `stored` their templates.
+        matchers: One for each subject: of the stored template ("same sample"), and of another
+            sample's in another gallery ("another sample").
+        thresholds: For each of FMRS.
+    """
+
     def __init__(self, scheme: Scheme, cohort: Cohort, rng: np.random.Generator) -> None:
-        self.scheme, self.cohort, self.rng, self.master = scheme, cohort, rng, rng.bytes(32)
-        self.stored = self.enrol(cohort.sample(0))
-        # For IAMR: the stored templates, and templates of another sample in another gallery.
-        both = {
-            "same sample": self.stored,
-            "another sample": Templates.of(scheme, cohort.sample(1), rng, rng.bytes(32)),
-        }
+        self.scheme = scheme
+        self.cohort = cohort
+        self.shape = cohort.shape
+        self.rng = rng
+        self.master = rng.bytes(32)
+        self.codes = cohort.sample(0)
+        self.stored = self.enrol(self.codes)
+        self._other_codes = cohort.sample(1)
+        elsewhere = Templates.of(scheme, self._other_codes, rng, rng.bytes(32))
         self.matchers = {
-            name: list(map(scheme.matcher, own.values, own.keys)) for name, own in both.items()
+            "same sample": self.stored.matchers(scheme),
+            "another sample": elsewhere.matchers(scheme),
         }
         self._system = comparisons(scheme, self.stored, cohort, rng)
         self.thresholds = {label: self._system.threshold_at(fmr) for label, fmr in FMRS.items()}
 
     def enrol(self, codes: np.ndarray) -> Templates:
+        """New templates under this gallery's key."""
         return Templates.of(self.scheme, codes, self.rng, self.master)
 
     def accuracy(self) -> dict[str, Figure]:
-        """TMR at FMR 0.1%."""
+        """TMR at FMR 0.1%, with impostors under the "same key" and under their "own keys"."""
         systems = {"same key": self._system}
         if not self.scheme.keyless:
             systems["own keys"] = comparisons(
                 self.scheme, self.stored, self.cohort, self.rng, own_keys=True
             )
-        tallies = {
-            name: system.accepted_at(system.threshold_at(0.001)) for name, system in systems.items()
-        }
-        people = [subject.person for subject in self.cohort.subjects]
-        found = with_intervals(
-            lambda weights: {name: t.rate(weights) for name, t in tallies.items()}, people
-        )
-        return {name: Figure(**figure, chance=0.001) for name, figure in found.items()}
+        tallies = {}
+        for name, system in systems.items():
+            tallies[name] = system.accepted_at(system.threshold_at(ACCURACY_FMR))
+        rates = rates_with_intervals(tallies, [subject.person for subject in self.cohort.subjects])
+        return {name: Figure(**rate, chance=ACCURACY_FMR) for name, rate in rates.items()}
 
     def cost(self) -> dict[str, float]:
         """Medians, for one template."""
-        rows = []
-        for code, key in zip(self.cohort.sample(0)[:30, None], self.stored.keys, strict=False):
+        costs = defaultdict(list)
+        for code, key in zip(self.codes[:TIMED, None], self.stored.keys, strict=False):
             start = time.perf_counter()
             template = self.scheme.protect(code, key)[0]
-            made = time.perf_counter()
+            protected = time.perf_counter()
             self.scheme.matcher(template, key)(code)
-            rows.append(
-                (
-                    1000 * (time.perf_counter() - made),
-                    1000 * (made - start),
-                    self.scheme.size(template),
-                )
-            )
-        return dict(
-            zip(
-                ("match_ms", "protect_ms", "bytes"),
-                np.median(rows, axis=0).round(3).tolist(),
-                strict=True,
-            )
-        )
+            costs["match_ms"].append(1000 * (time.perf_counter() - protected))
+            costs["protect_ms"].append(1000 * (protected - start))
+            costs["bytes"].append(self.scheme.size(template))
+        return {name: round(float(np.median(values)), 3) for name, values in costs.items()}
+
+    def scores(self, codes: np.ndarray, sample: str) -> np.ndarray:
+        """Of one guess at each of the first subjects. A code with NaN is no guess."""
+        scores = np.full(len(codes), np.nan, np.float32)
+        for subject, code in enumerate(codes):
+            if not np.isnan(code).any():
+                scores[subject] = self.matchers[sample][subject](code[None])[0]
+        return scores
 
     def iamr(self, codes: np.ndarray, sample: str) -> dict[str, Figure]:
-        """One guess for each of the first subjects, at each operating point. NaN is no guess."""
-        guesses = zip(self.matchers[sample], codes, strict=False)
-        scores = np.array(
-            [np.nan if np.isnan(code).any() else match(code[None])[0] for match, code in guesses],
-            np.float32,
-        )
-        return {label: share(scores >= self.thresholds[label], fmr) for label, fmr in FMRS.items()}
+        """The inversion attack match rate: the share of guesses that pass, at each of FMRS."""
+        return passing(self.scores(codes, sample), self.thresholds)
 
     def named(self, guesses: np.ndarray) -> Figure:
         """Re-identification: each guess searches one other face and eye of every subject."""
-        scores = as_codes(guesses) @ self.cohort.sample(1).T
-        return share(ranks(scores, np.arange(len(guesses))) == 1, 1 / len(self.cohort))
+        scores = as_codes(guesses, self.shape) @ self._other_codes.T
+        is_first = ranks(scores, np.arange(len(guesses))) == 1
+        return share(is_first, chance=1 / len(self.cohort))
 
     def judge(self, guesses: np.ndarray) -> dict[str, Any]:
+        """Re-identification, and IAMR against each sample."""
+        codes = as_codes(guesses, self.shape)
         return {
             "named": self.named(guesses),
-            "iamr": {name: self.iamr(as_codes(guesses), name) for name in self.matchers},
+            "iamr": {sample: self.iamr(codes, sample) for sample in self.matchers},
         }
+
+
+def passing(scores: np.ndarray, thresholds: dict[str, float]) -> dict[str, Figure]:
+    """The share of the scores that reach the threshold for each of FMRS."""
+    return {label: share(scores >= thresholds[label], fmr) for label, fmr in FMRS.items()}

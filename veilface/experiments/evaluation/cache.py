@@ -1,40 +1,41 @@
-"""Results kept by the content of their inputs, so that a run resumes, and a second one only redraws."""
+"""Results kept by the content of their inputs, so that a run resumes and a second one redraws.
+
+The store is one SQLite table of raw bytes. diskcache and joblib would unpickle what they read,
+and so run the code in a results folder that came from someone else.
+"""
 
 import hashlib
-from collections.abc import Callable, Sequence
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import sqlalchemy as sql
 
-from veilface.errors import CaptureError
-from veilface.fusion.code import HALF_LENGTH
-from veilface.gallery.keys.keyring import Part, encode
-from veilface.gallery.stores.database import Database
+from veilface.errors import CaptureError, VeilfaceError
 from veilface.packs.extractor import Attempt
 from veilface.packs.pack import ModelPack
 from veilface.plumbing.workers import LOCAL, Workers
 
 VERSION = 1  # raise it when the same key would give another result
 COMMIT_EVERY = 200
-NOTICE = """This folder holds personal data: features, generated faces and scores made from people's faces and irises,
-and figures that show them. Protect it as you do the data set, and delete it with the data set.
+REFUSED = b""  # what is kept for an image that cannot be used
+NOTICE = """\
+This folder holds personal data: features, generated faces and scores made from people's faces and
+irises, and figures that show them. Protect it as you do the data set, and delete it with that.
 """
 
-_RESULTS = sql.Table(
-    "results",
-    sql.MetaData(),
-    sql.Column("key", sql.Text, primary_key=True),
-    sql.Column("value", sql.LargeBinary, nullable=False),
-)
 
-
-def digest(*parts: Part) -> str:
-    return hashlib.sha256(encode(VERSION, *parts)).hexdigest()[:32]
+def digest(*parts: object) -> str:
+    """A key of 32 characters for these parts, each of which is bytes or stands for its text."""
+    hashed = hashlib.sha256()
+    for part in (VERSION, *parts):
+        content = part if isinstance(part, bytes) else str(part).encode()
+        hashed.update(len(content).to_bytes(4))
+        hashed.update(content)
+    return hashed.hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -46,30 +47,43 @@ class Keyed:
 
 
 class Cache:
+    """The `cache/` in a folder of results. It makes both, and marks them as personal data."""
+
     def __init__(self, out: Path, workers: Workers = LOCAL) -> None:
-        self.folder, self._workers = out / "cache", workers
+        self.folder = out / "cache"
+        self._workers = workers
+        self._file_keys: dict[Path, str] = {}
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(mode=0o700, exist_ok=True)
         (out / "PERSONAL-DATA.txt").write_text(NOTICE)
         (self.folder / ".gitignore").write_text("*\n")
-        self._database = Database(self.folder / "results.sqlite", create=True)
-        self._known = dict[str, bytes]()
-        self._file_key = cache(lambda path: digest(path.read_bytes()))
-        with self._database.transaction(write=True) as connection:
-            _RESULTS.create(connection, checkfirst=True)
+        file = self.folder / "results.sqlite"
+        try:
+            self._database = sqlite3.connect(file, timeout=60, check_same_thread=False)
+            self._database.execute(
+                "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB NOT NULL)"
+            )
+        except sqlite3.Error as error:
+            raise VeilfaceError(f"Cannot use {file}: {error}. It is safe to delete.") from None
 
     def close(self) -> None:
         self._database.close()
 
     def key_of(self, item: Any) -> str:
-        """Of a file, or of anything with a `key`."""
-        return self._file_key(item) if isinstance(item, Path) else item.key
+        """Of a file's content, or of anything with a `key`."""
+        if not isinstance(item, Path):
+            return item.key
+        if item not in self._file_keys:
+            self._file_keys[item] = digest(item.read_bytes())
+        return self._file_keys[item]
 
     def blob(self, key: str, make: Callable[[], bytes]) -> bytes:
-        self._fetch([key])
-        if key not in self._known:
-            self._keep({key: make()})
-        return self._known[key]
+        """What is kept under `key`. The first time, `make` makes it."""
+        values = self._read([key])
+        if key not in values:
+            values[key] = make()
+            self._write(values)
+        return values[key]
 
     def map(
         self,
@@ -79,58 +93,65 @@ class Cache:
         description: str,
         dtype: type = np.float32,
     ) -> list[np.ndarray | None]:
-        """A flat array for each item, or None where the item is None or refused. `kind` stands for the task."""
-        keys = [item and f"{kind}/{self.key_of(item)}" for item in items]
-        self._fetch(list(filter(None, keys)))
-        missing = {
-            key: item
-            for key, item in zip(keys, items, strict=True)
-            if key and key not in self._known
-        }
-        results = zip(
-            missing,
-            self._workers.map(Attempt(task), list(missing.values()), description),
-            strict=True,
-        )
-        while batch := dict(islice(results, COMMIT_EVERY)):
-            self._keep(
-                {
-                    k: b"" if isinstance(r, CaptureError) else r.astype(dtype).tobytes()
-                    for k, r in batch.items()
-                }
-            )
-        return [
-            np.frombuffer(self._known[key], dtype) if key and self._known[key] else None
-            for key in keys
-        ]
+        """Runs `task` on each item that it has not been run on before.
 
-    def _fetch(self, keys: list[str]) -> None:
-        wanted = [key for key in keys if key not in self._known]
-        with self._database.transaction() as connection:
-            for start in range(0, len(wanted), 500):
-                rows = connection.execute(
-                    _RESULTS.select().where(_RESULTS.c.key.in_(wanted[start : start + 500]))
-                )
-                self._known |= {row.key: row.value for row in rows}
+        Args:
+            kind: A key that stands for the task, and for all that its results depend on.
+            items: Files, things with a `key`, or None.
+            description: For the progress bar.
 
-    def _keep(self, values: dict[str, bytes]) -> None:
-        with self._database.transaction(write=True) as connection:
-            rows = [{"key": key, "value": value} for key, value in values.items()]
-            connection.execute(_RESULTS.insert().prefix_with("OR REPLACE"), rows)
-        self._known |= values
+        Returns:
+            A flat array for each item, or None where the item is None or the task refused it.
+        """
+        keys = [None if item is None else f"{kind}/{self.key_of(item)}" for item in items]
+        wanted = {key: item for key, item in zip(keys, items, strict=True) if key}
+        values = self._read(wanted)
+        missing = [key for key in wanted if key not in values]
+        results = self._workers.map(Attempt(task), [wanted[key] for key in missing], description)
+        fresh = zip(missing, (_as_bytes(result, dtype) for result in results), strict=True)
+        while batch := dict(islice(fresh, COMMIT_EVERY)):
+            self._write(batch)
+            values |= batch
+        found = [values[key] if key else REFUSED for key in keys]
+        return [None if value == REFUSED else np.frombuffer(value, dtype) for value in found]
+
+    def _read(self, keys: Iterable[str]) -> dict[str, bytes]:
+        values: dict[str, bytes] = {}
+        for key in keys:
+            values.update(self._database.execute("SELECT * FROM results WHERE key = ?", [key]))
+        return values
+
+    def _write(self, values: dict[str, bytes]) -> None:
+        with self._database:
+            self._database.executemany("REPLACE INTO results VALUES (?, ?)", values.items())
+
+
+def _as_bytes(result: np.ndarray | CaptureError, dtype: type) -> bytes:
+    return REFUSED if isinstance(result, CaptureError) else result.astype(dtype).tobytes()
 
 
 def half_codes(cache: Cache, pack: ModelPack, trait: str, paths: Sequence[Path]) -> np.ndarray:
-    """Of "face" or "iris", with NaN where a capture is refused."""
+    """Of "face" or "iris", as they are stored, with NaN where a capture is refused."""
     task = pack.face_code if trait == "face" else pack.iris_code
-    return stacked(
-        cache.map(digest(trait, pack.digest), task, paths, f"Codes: {trait}"), HALF_LENGTH
-    )
+    length = pack.shape.face if trait == "face" else pack.shape.iris
+    return stacked(cache.map(digest(trait, pack.digest), task, paths, f"Codes: {trait}"), length)
+
+
+def centred_halves(cache: Cache, pack: ModelPack, trait: str, paths: Sequence[Path]) -> np.ndarray:
+    """`half_codes`, as they are compared. The centring is applied afresh, and never cached."""
+    return pack.centring.half(trait, half_codes(cache, pack, trait, paths))
 
 
 def stacked(rows: Sequence[np.ndarray | None], length: int | None = None) -> np.ndarray:
-    """One matrix, with NaN for each missing row."""
+    """One matrix, with NaN for each missing row. `length` is needed if all may be missing."""
     length = length or next((len(row) for row in rows if row is not None), 1)
-    return np.array(
-        [np.full(length, np.nan) if row is None else row for row in rows], np.float32
-    ).reshape(-1, length)
+    matrix = np.full((len(rows), length), np.nan, np.float32)
+    for number, row in enumerate(rows):
+        if row is not None:
+            matrix[number] = row
+    return matrix
+
+
+def is_usable(rows: np.ndarray) -> np.ndarray:
+    """Which rows of a `stacked` matrix are there."""
+    return ~np.isnan(rows[:, 0])

@@ -1,6 +1,9 @@
-"""Error rates from mated and non-mated scores, and their intervals. A score at the threshold matches."""
+"""Error rates from mated and non-mated scores, and their intervals.
 
-from collections.abc import Callable, Sequence
+A score at the threshold matches.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +24,7 @@ class Curve:
         return float(1 - self.fnmr[self.fmr <= fmr * (1 + 1e-9)].min())
 
     def eer(self) -> float:
+        """The equal error rate, at the threshold where FMR and FNMR are nearest."""
         nearest = np.abs(self.fmr - self.fnmr).argmin()
         return float(self.fmr[nearest] + self.fnmr[nearest]) / 2
 
@@ -29,14 +33,19 @@ def threshold_at(non_mated: np.ndarray, fmr: float) -> float:
     """The lowest threshold that keeps FMR within the limit."""
     if not len(non_mated):
         return np.inf
-    place = -1 - int(fmr * (1 + 1e-9) * len(non_mated))
-    return float(np.nextafter(np.partition(non_mated, place)[place], np.inf))
+    allowed = int(fmr * (1 + 1e-9) * len(non_mated))
+    highest_refused = np.partition(non_mated, -1 - allowed)[-1 - allowed]
+    return float(np.nextafter(highest_refused, np.inf))
 
 
 def ranks(scores: np.ndarray, subjects: np.ndarray) -> np.ndarray:
-    """The place of each probe's own reference, or infinity if a capture was refused. Ties count against it."""
+    """The place of each probe's own reference, or infinity if a capture was refused.
+
+    `scores` is probes x references, and `subjects` gives each probe's own. Ties count against it.
+    """
     own = scores[np.arange(len(scores)), subjects]
-    return np.where(np.isnan(own), np.inf, (scores >= own[:, None]).sum(axis=1))
+    places = (scores >= own[:, None]).sum(axis=1)
+    return np.where(np.isnan(own), np.inf, places)
 
 
 class Comparisons:
@@ -48,29 +57,30 @@ class Comparisons:
     def __init__(
         self, scores: np.ndarray, probe_subjects: np.ndarray, reference_subjects: np.ndarray
     ) -> None:
-        """`scores` is probes x references, or a flat list with both subjects given for each score."""
-        small = np.min_scalar_type(
-            max(probe_subjects.max(), reference_subjects.max())
-        )  # one is kept for each score
+        """`scores` is probes x references, or a flat list with both subjects of each score."""
+        # Two subjects are kept for each score, so they get the smallest type that holds them.
+        small = np.min_scalar_type(max(probe_subjects.max(), reference_subjects.max()))
         probes = probe_subjects[:, None] if scores.ndim == 2 else probe_subjects
         probes, references = np.broadcast_arrays(
             probes.astype(small), reference_subjects.astype(small)
         )
         is_mated = probes == references
         is_non_mated = ~is_mated & ~np.isnan(scores)
-        self.mated, self.non_mated = scores[is_mated], scores[is_non_mated]
+        self.mated = scores[is_mated]
+        self.non_mated = scores[is_non_mated]
         self._mated_subjects = probes[is_mated]
         self._non_mated_subjects = probes[is_non_mated], references[is_non_mated]
-        # The curve turns only at mated scores, so those and the values just above them are the thresholds.
+
+        # The curve turns only at mated scores, so those and the values just above are thresholds.
         values = np.unique(self.mated[~np.isnan(self.mated)])
         thresholds = np.r_[np.unique([values, np.nextafter(values, np.inf)]), np.inf]
         self._steps = len(thresholds) + 1
-        self._mated_steps = np.searchsorted(
-            thresholds, np.nan_to_num(self.mated, nan=-np.inf), side="right"
-        )
+        refused_lowest = np.nan_to_num(self.mated, nan=-np.inf)
+        self._mated_steps = np.searchsorted(thresholds, refused_lowest, side="right")
         self._non_mated_steps = np.searchsorted(thresholds, self.non_mated, side="right")
 
     def threshold_at(self, fmr: float) -> float:
+        """The lowest threshold that keeps FMR within the limit."""
         return threshold_at(self.non_mated, fmr)
 
     def accepted_at(self, threshold: float) -> "Tally":
@@ -85,16 +95,20 @@ class Comparisons:
                     file.write(f"{label} %.8f\n" * len(part) % tuple(part.tolist()))
 
     def curve(self, weights: np.ndarray | None = None) -> Curve:
-        def share_below(steps: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
-            counts = np.bincount(steps, weight, self._steps).cumsum()
-            return counts[:-1] / counts[-1] if counts[-1] else np.ones(self._steps - 1)
+        """With `weights`, each subject counts that many times."""
+        mated = non_mated = None
+        if weights is not None:
+            probes, references = self._non_mated_subjects
+            mated = weights[self._mated_subjects]
+            non_mated = weights[probes] * weights[references]
+        fmr = 1 - self._share_below(self._non_mated_steps, non_mated)
+        fnmr = self._share_below(self._mated_steps, mated)
+        return Curve(fmr, fnmr)
 
-        one, other = self._non_mated_subjects
-        mated = None if weights is None else weights[self._mated_subjects]
-        non_mated = None if weights is None else weights[one] * weights[other]
-        return Curve(
-            1 - share_below(self._non_mated_steps, non_mated), share_below(self._mated_steps, mated)
-        )
+    def _share_below(self, steps: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """Of the scores, for each threshold."""
+        counts = np.bincount(steps, weights, self._steps).cumsum()
+        return counts[:-1] / counts[-1] if counts[-1] else np.ones(self._steps - 1)
 
 
 @dataclass(frozen=True)
@@ -110,6 +124,7 @@ class Tally:
         return cls(np.bincount(subjects, events), np.bincount(subjects))
 
     def rate(self, weights: np.ndarray) -> float:
+        """Events over attempts, with each subject counted as often as their weight says."""
         weight = weights if self.events.ndim == 1 else np.outer(weights, weights)
         return float((self.events * weight).sum() / max((self.attempts * weight).sum(), 1))
 
@@ -117,13 +132,29 @@ class Tally:
 def with_intervals(
     measure: Callable[[np.ndarray], dict[str, float]], people: Sequence[object], seed: int = 0
 ) -> dict[str, dict[str, float]]:
-    """Each figure with its 95% interval. `people` says who each subject is; people are resampled whole."""
+    """Each figure's "value", and the "low" and "high" of its 95% interval.
+
+    Args:
+        measure: Gives figures by name, from a weight for each subject.
+        people: Who each subject is. People are resampled whole.
+    """
     names, person = np.unique([str(name) for name in people], return_inverse=True)
-    draws = np.random.default_rng(seed).multinomial(
-        len(names), np.full(len(names), 1 / len(names)), RESAMPLES
-    )
-    resampled, figures = [measure(drawn[person].astype(float)) for drawn in draws], {}
+    chances = np.full(len(names), 1 / len(names))
+    draws = np.random.default_rng(seed).multinomial(len(names), chances, RESAMPLES)
+    resampled = [measure(drawn[person].astype(float)) for drawn in draws]
+    figures = {}
     for name, value in measure(np.ones(len(person))).items():
         low, high = np.quantile([figure[name] for figure in resampled], [0.025, 0.975]).tolist()
         figures[name] = {"value": round(value, 8), "low": round(low, 8), "high": round(high, 8)}
     return figures
+
+
+def rates_with_intervals(
+    tallies: Mapping[str, Tally], people: Sequence[object]
+) -> dict[str, dict[str, float]]:
+    """`with_intervals` for the rate of each tally."""
+
+    def rates(weights: np.ndarray) -> dict[str, float]:
+        return {name: tally.rate(weights) for name, tally in tallies.items()}
+
+    return with_intervals(rates, people)

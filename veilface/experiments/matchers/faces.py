@@ -23,9 +23,7 @@ from veilface.plumbing.network import OnnxNetwork, run_on
 if TYPE_CHECKING:
     from veilface.face.dlib_faces import DlibFaces
 
-SMALL_PICTURE = (
-    160  # dlib looks for faces of 80 pixels or more, so it gets smaller pictures doubled
-)
+SMALL_PICTURE = 160  # dlib looks for faces of 80 pixels or more, so smaller pictures are doubled
 
 
 class Matcher(Protocol):
@@ -46,17 +44,22 @@ class EmbeddingMatcher:
     embed: Callable[[Path | Drawn], np.ndarray]
 
     def embeddings(self, pictures: Sequence[Picture], length: int | None = None) -> np.ndarray:
+        """A row for each picture, or NaN where it shows no face."""
         return stacked(self.cache.map(self.key, self.embed, pictures, "Matching faces"), length)
 
     def scores(self, probes: Sequence[Picture], references: Sequence[Picture]) -> np.ndarray:
-        return similarities(*np.split(self.embeddings([*probes, *references]), [len(probes)]))
+        embeddings = self.embeddings([*probes, *references])
+        return similarities(embeddings[: len(probes)], embeddings[len(probes) :])
 
 
 def similarities(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """1 less the Euclidean distance, for probes x references."""
     scores = probes @ (-2 * references.T)  # the rest is in place, since the matrix can be large
     scores += (probes**2).sum(axis=1)[:, None]
     scores += (references**2).sum(axis=1)
-    return np.subtract(1, np.sqrt(scores.clip(0, out=scores), out=scores), out=scores)
+    scores.clip(0, out=scores)
+    np.sqrt(scores, out=scores)
+    return np.subtract(1, scores, out=scores)
 
 
 @cache
@@ -68,18 +71,24 @@ def _dlib(folder: Path | None) -> "DlibFaces":
 
 def _dlib_embedding(folder: Path | None, network: OnnxNetwork, picture: Path | Drawn) -> np.ndarray:
     pixels = pixels_of(picture)
-    if (
-        chip := _dlib(folder).chip(pixels, upsample=int(max(pixels.shape) < SMALL_PICTURE))
-    ) is None:
+    is_small = max(pixels.shape) < SMALL_PICTURE
+    chip = _dlib(folder).chip(pixels, upsample=int(is_small))
+    if chip is None:
         raise CaptureError("a picture", "dlib finds no face")
     return run_on(network, chip)
 
 
 def dlib_matcher(cache: Cache, folder: Path | None = None) -> EmbeddingMatcher:
-    """dlib's detector and alignment. Its network runs as ONNX, which is many times faster."""
-    if not all(
-        map(find_spec, ["dlib", "torch", "onnx", *([] if folder else ["face_recognition_models"])])
-    ):
+    """dlib's detector and alignment. Its network runs as ONNX, which is many times faster.
+
+    Raises:
+        UnavailableError: dlib is not installed.
+        ModelPackError: `folder` is given, and lacks one of dlib's models.
+    """
+    needed = ["dlib", "torch", "onnx"]
+    if not folder:
+        needed.append("face_recognition_models")
+    if not all(map(find_spec, needed)):
         raise UnavailableError(
             "dlib is not installed. In veilface's folder, run: pip install '.[train]'"
         )
@@ -95,34 +104,53 @@ def dlib_matcher(cache: Cache, folder: Path | None = None) -> EmbeddingMatcher:
     if not all(file.is_file() for file in files):
         raise ModelPackError(f"A folder of dlib's models needs {LANDMARKS} and {RECOGNISER}.")
     key = digest("dlib", *map(cache.key_of, files))
+    embed = partial(_dlib_embedding, folder, OnnxNetwork(cache.blob(key, export)))
     description = (
-        "dlib, which taught veilface's face network, so what it says of veilface is teacher-related"
+        "dlib, which is no independent judge of veilface, "
+        "since veilface's face network was trained to imitate it"
     )
-    return EmbeddingMatcher(
-        description,
-        cache,
-        key,
-        partial(_dlib_embedding, folder, OnnxNetwork(cache.blob(key, export))),
-    )
+    return EmbeddingMatcher(description, cache, key, embed)
 
 
 def _embedding(extractor: Extractor, picture: Path | Drawn) -> np.ndarray:
     return unit(extractor.face_embedding(load_face(pixels_of(picture))))
 
 
+def _built_in_matcher(pack: ModelPack, cache: Cache) -> EmbeddingMatcher:
+    description = (
+        "veilface's own face network, which is not independent: "
+        "the default generator is trained for it"
+    )
+    key = digest("built-in", pack.digest)
+    return EmbeddingMatcher(description, cache, key, partial(_embedding, pack.extractor))
+
+
+def _onnx_matcher(
+    source: str, face_input: FaceInput, pack: ModelPack, cache: Cache
+) -> EmbeddingMatcher:
+    """The pack finds and aligns the face, and the user's recogniser embeds it."""
+    model, face_input = load_recogniser(source, face_input)
+    networks = {**pack.networks, "face_embedder": OnnxNetwork(model)}
+    extractor = replace(pack.extractor, networks=networks, face_input=face_input)
+    description = f"the ONNX recogniser {Path(source).name}"
+    key = digest("onnx", pack.digest, model, repr(face_input))
+    return EmbeddingMatcher(description, cache, key, partial(_embedding, extractor))
+
+
 def face_matcher(
     choice: str, face_input: FaceInput, pack: ModelPack, cache: Cache
 ) -> EmbeddingMatcher:
-    """`choice` is dlib, built-in, a folder of dlib's models, or an ONNX recogniser's file, folder or hub id."""
-    if choice == "dlib" or any(Path(choice).glob("*.dat")):
-        return dlib_matcher(cache, None if choice == "dlib" else Path(choice).resolve())
+    """The matcher that `--matcher` names.
+
+    Args:
+        choice: "dlib", "built-in", a folder of dlib's models, or an ONNX recogniser's file,
+            folder or hub id.
+        face_input: What an ONNX recogniser takes.
+    """
+    if choice == "dlib":
+        return dlib_matcher(cache)
     if choice == "built-in":
-        description = "veilface's own face network, which is not independent: the default generator is trained for it"
-        return EmbeddingMatcher(
-            description, cache, digest("built-in", pack.digest), partial(_embedding, pack.extractor)
-        )
-    model, face_input = load_recogniser(choice, face_input)
-    networks = {**pack.networks, "face_embedder": OnnxNetwork(model)}
-    embed = partial(_embedding, replace(pack.extractor, networks=networks, face_input=face_input))
-    key = digest("onnx", pack.digest, model, repr(face_input))
-    return EmbeddingMatcher(f"the ONNX recogniser {Path(choice).name}", cache, key, embed)
+        return _built_in_matcher(pack, cache)
+    if any(Path(choice).glob("*.dat")):
+        return dlib_matcher(cache, Path(choice).resolve())
+    return _onnx_matcher(choice, face_input, pack, cache)

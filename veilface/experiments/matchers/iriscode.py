@@ -1,4 +1,4 @@
-"""open-iris's IrisCode, run in an environment of its own: its pins cannot sit beside veilface's libraries."""
+"""open-iris's IrisCode. It runs in its own environment, since its pins clash with veilface's."""
 
 import atexit
 import base64
@@ -29,41 +29,55 @@ _idle: dict[Path, deque[subprocess.Popen]] = defaultdict(deque)
 
 @atexit.register
 def _stop_workers() -> None:
-    for process in (process for processes in _idle.values() for process in processes):
-        process.communicate()
+    for processes in _idle.values():
+        for process in processes:
+            process.communicate()
 
 
 def _text(array: np.ndarray) -> str:
     return base64.b64encode(array.astype(np.uint8).tobytes()).decode()
 
 
+def _template(text: str) -> np.ndarray:
+    return np.frombuffer(base64.b64decode(text), np.uint8)
+
+
 @dataclass(frozen=True)
 class OpenIris:
+    """Talks to worker processes in `environment`, one for each thread that is using it."""
+
     environment: Path
     boundaries: Network  # veilface's segmenter
     own_segmenter: str = ""  # "hub" or an ONNX file, to use open-iris's segmentation instead
 
-    def ask(self, verb: str, *arguments: object) -> Any:
+    def _worker(self) -> subprocess.Popen:
         try:
-            process = _idle[self.environment].pop()
+            return _idle[self.environment].pop()
         except IndexError:
             command = [str(self.environment / "bin" / "python"), "-I", str(WORKER)]
-            process = subprocess.Popen(
+            return subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
             )
+
+    def ask(self, verb: str, *arguments: object) -> Any:
+        """Calls the worker's function `verb`. Raises VeilfaceError if that fails."""
+        process = self._worker()
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError):
             print(json.dumps([verb, arguments]), file=process.stdin, flush=True)
-        if not (line := process.stdout.readline()):
+        line = process.stdout.readline()
+        if not line:
             raise VeilfaceError(
                 f"open-iris stopped. Rebuild {self.environment} with: make open-iris"
             )
         _idle[self.environment].append(process)
-        if "error" in (reply := json.loads(line)):
+        reply = json.loads(line)
+        if "error" in reply:
             raise VeilfaceError(f"open-iris failed: {reply['error']}")
         return reply["result"]
 
     def version(self) -> str:
+        """Raises UnavailableError if open-iris, or the segmenter asked for, cannot start."""
         if not (self.environment / "bin" / "python").exists():
             raise UnavailableError(
                 f"open-iris is not in {self.environment}. In veilface's folder, run: make open-iris"
@@ -75,86 +89,97 @@ class OpenIris:
             raise UnavailableError(f"{error}{hint if self.own_segmenter else ''}") from None
 
     def encode(self, eye: np.ndarray, found: Segmentation) -> np.ndarray:
+        """The packed IrisCode and its mask, from a grey eye with veilface's boundaries."""
         angles = np.linspace(0, 2 * np.pi, 512, endpoint=False)
-        circles = (circle.points(angles).tolist() for circle in (found.pupil, found.iris))
-        text = self.ask("encode", _text(eye), eye.shape, _text(found.clear_in(eye) < 0.5), *circles)
-        return np.frombuffer(base64.b64decode(text), np.uint8)
+        pupil = found.pupil.points(angles).tolist()
+        limbus = found.iris.points(angles).tolist()
+        covered = found.clear_in(eye) < 0.5
+        return _template(self.ask("encode", _text(eye), eye.shape, _text(covered), pupil, limbus))
 
     def template(self, source: ImageSource) -> np.ndarray:
+        """As `encode`, from an image. Raises CaptureError if it shows no usable iris."""
         eye = load_eye(source)
+        pixels = eye.pixels
         if self.own_segmenter:
-            if text := self.ask(
-                "segment_and_encode", _text(eye.pixels), eye.pixels.shape, self.own_segmenter
-            ):
-                return np.frombuffer(base64.b64decode(text), np.uint8)
-        elif found := segment(self.boundaries, eye.pixels):
-            return self.encode(eye.pixels, found)
+            text = self.ask("segment_and_encode", _text(pixels), pixels.shape, self.own_segmenter)
+            if text:
+                return _template(text)
+        elif found := segment(self.boundaries, pixels):
+            return self.encode(pixels, found)
         raise CaptureError(eye.name, "no usable iris found")
 
     def similarities(
         self, probe: np.ndarray, references: Sequence[np.ndarray | None]
     ) -> np.ndarray:
-        """1 less the Hamming distance, at the best shift."""
-        scores = np.full(len(references), np.nan)
-        present = [reference is not None for reference in references]
-        scores[present] = self.ask(
-            "match", _text(probe), [_text(r) for r in references if r is not None]
-        )
-        return 1 - scores
+        """1 less the Hamming distance at the best shift, or NaN for a missing reference."""
+        is_present = [reference is not None for reference in references]
+        present = [_text(reference) for reference in references if reference is not None]
+        distances = np.full(len(references), np.nan)
+        distances[is_present] = self.ask("match", _text(probe), present)
+        return 1 - distances
 
 
 class IrisCodeMatcher:
+    """open-iris behind the cache. Raises UnavailableError if it is not in `environment`."""
+
     def __init__(
         self, environment: Path, pack: ModelPack, cache: Cache, own_segmenter: str = ""
     ) -> None:
-        self.open_iris = OpenIris(
-            environment.absolute(), pack.networks["iris_segmenter"], own_segmenter
-        )
-        version, self._cache = self.open_iris.version(), cache
-        segmenter = (
-            own_segmenter if own_segmenter in ("", "hub") else cache.key_of(Path(own_segmenter))
-        )
+        boundaries = pack.networks["iris_segmenter"]
+        self.open_iris = OpenIris(environment.absolute(), boundaries, own_segmenter)
+        version = self.open_iris.version()
+        is_file = own_segmenter not in ("", "hub")
+        segmenter = cache.key_of(Path(own_segmenter)) if is_file else own_segmenter
+        self._cache = cache
         self._key = digest("open-iris", version, pack.digest, segmenter)
-        self.description = f"open-iris {version}'s IrisCode, on {'its own' if segmenter else 'veilface'} boundaries"
+        whose = "its own" if own_segmenter else "veilface's"
+        self.description = f"open-iris {version}'s IrisCode, on {whose} boundaries"
 
     def templates(self, eyes: Sequence[Path]) -> list[np.ndarray | None]:
+        """One for each image, or None where it is refused."""
         return self._cache.map(self._key, self.open_iris.template, eyes, "IrisCodes", np.uint8)
 
     def compare(
         self, probes: Sequence[np.ndarray | None], others: Sequence[Sequence[np.ndarray | None]]
     ) -> np.ndarray:
-        """Each probe against its own list of templates."""
-        rows = [
-            None
-            if p is None
-            else Keyed(digest(*(b"" if t is None else t.tobytes() for t in [p, *own])), (p, own))
-            for p, own in zip(probes, others, strict=True)
-        ]
-        found = self._cache.map(
-            f"{self._key}/match", _Row(self.open_iris), rows, "Matching IrisCodes"
-        )
+        """Each probe's scores against its own list of templates. The lists are equally long."""
+        rows = [_keyed_row(probe, own) for probe, own in zip(probes, others, strict=True)]
+        task = _Row(self.open_iris)
+        found = self._cache.map(f"{self._key}/match", task, rows, "Matching IrisCodes")
         return stacked(found, len(others[0]))
 
     def scores(
         self, probes: Sequence[Path], references: Sequence[Path], owners: np.ndarray
     ) -> np.ndarray:
-        """`owners` gives each probe's own reference, which is always compared."""
+        """Probes x references, with NaN for the pairs that a large study leaves out.
+
+        `owners` gives each probe's own reference, which is always compared.
+        """
+        chosen = _chosen_references(owners, len(references))
         templates = self.templates(references)
-        rng = np.random.default_rng(0)
-        count = len(references)
-        width = min(count, max(2, MOST_PAIRS // len(probes)))
-        chosen = np.array(
-            [
-                (own + np.r_[0, 1 + rng.permutation(count - 1)[: width - 1]]) % count
-                for own in owners
-            ]
-        )
-        scores = np.full((len(probes), count), np.nan, np.float32)
-        found = self.compare(
-            self.templates(probes), [[templates[n] for n in row] for row in chosen]
-        )
+        others = [[templates[number] for number in row] for row in chosen]
+        found = self.compare(self.templates(probes), others)
+        scores = np.full((len(probes), len(references)), np.nan, np.float32)
         np.put_along_axis(scores, chosen, found, axis=1)
         return scores
+
+
+def _chosen_references(owners: np.ndarray, count: int) -> np.ndarray:
+    """For each probe: its own reference, then as many others as MOST_PAIRS allows."""
+    rng = np.random.default_rng(0)
+    width = min(count, max(2, MOST_PAIRS // len(owners)))
+    chosen = []
+    for own in owners:
+        offsets = 1 + rng.permutation(count - 1)[: width - 1]
+        chosen.append([own, *(own + offsets) % count])
+    return np.array(chosen)
+
+
+def _keyed_row(probe: np.ndarray | None, references: Sequence[np.ndarray | None]) -> Keyed | None:
+    if probe is None:
+        return None
+    contents = [b"" if template is None else template.tobytes() for template in references]
+    return Keyed(digest(probe.tobytes(), *contents), (probe, references))
 
 
 @dataclass(frozen=True)

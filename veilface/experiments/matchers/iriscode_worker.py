@@ -1,4 +1,7 @@
-"""Runs in open-iris's own environment, so it imports nothing of veilface. One JSON line in, one out."""
+"""Runs in open-iris's environment, so it imports nothing of veilface.
+
+It reads one JSON line for each call, and answers with one. Arrays travel as base64.
+"""
 
 import base64
 import json
@@ -11,13 +14,8 @@ import numpy as np
 from iris.nodes.iris_response_refinement.fragile_bits_refinement import FragileBitRefinement
 
 CONFIG = iris.IRISPipeline.load_config(None)
-TEMPLATE_SHAPE = (
-    2,
-    2,
-    16,
-    256,
-    2,
-)  # code and mask; two filters; rows, columns, and real and imaginary parts
+# Code and mask; two filters; rows; columns; real and imaginary parts.
+TEMPLATE_SHAPE = (2, 2, 16, 256, 2)
 
 
 def _built(spec: Any) -> Any:
@@ -35,7 +33,8 @@ def _built(spec: Any) -> Any:
 
 @cache
 def _stage(name: str) -> Any:
-    return _built(next(node["algorithm"] for node in CONFIG["pipeline"] if node["name"] == name))
+    algorithms = {node["name"]: node["algorithm"] for node in CONFIG["pipeline"]}
+    return _built(algorithms[name])
 
 
 @cache
@@ -57,9 +56,8 @@ def _image(eye: str, shape: list[int]) -> Any:
 
 
 def _text(template: Any) -> str:
-    return base64.b64encode(
-        np.packbits([template.iris_codes, template.mask_codes]).tobytes()
-    ).decode()
+    packed = np.packbits([template.iris_codes, template.mask_codes])
+    return base64.b64encode(packed.tobytes()).decode()
 
 
 def _template(text: str) -> Any:
@@ -70,6 +68,7 @@ def _template(text: str) -> Any:
 
 
 def ready(segmenter: str) -> str:
+    """Loads the segmenter, if one is named, and returns open-iris's version."""
     if segmenter:
         _whole_pipeline(segmenter)
     return str(iris.__version__)
@@ -77,14 +76,14 @@ def ready(segmenter: str) -> str:
 
 def encode(eye: str, shape: list[int], covered: str, pupil: list, limbus: list) -> str:
     """With boundaries and a mask from elsewhere."""
-    frame = np.array([[0, 0], [shape[1], 0], shape[::-1], [0, shape[0]]])
+    height, width = shape
+    frame = np.array([[0, 0], [width, 0], [width, height], [0, height]])
     contours = iris.GeometryPolygons(
         pupil_array=np.array(pupil), iris_array=np.array(limbus), eyeball_array=frame
     )
     noise = iris.NoiseMask(mask=_array(covered, *shape) > 0)
-    result = _stage("normalization")(
-        _image(eye, shape), noise, contours, iris.EyeOrientation(angle=0)
-    )
+    upright = iris.EyeOrientation(angle=0)
+    result = _stage("normalization")(_image(eye, shape), noise, contours, upright)
     for name in ("filter_bank", "iris_response_refinement", "encoder"):
         result = _stage(name)(result)
     return _text(result)
@@ -97,12 +96,15 @@ def segment_and_encode(eye: str, shape: list[int], segmenter: str) -> str:
 
 
 def match(probe: str, references: list[str]) -> list[float]:
-    matcher, template = iris.HammingDistanceMatcher(), _template(probe)
+    """The Hamming distance to each reference."""
+    matcher = iris.HammingDistanceMatcher()
+    template = _template(probe)
     return [float(matcher.run(template, _template(reference))) for reference in references]
 
 
 if __name__ == "__main__":
-    replies, sys.stdout = sys.stdout, sys.stderr
+    replies = sys.stdout
+    sys.stdout = sys.stderr  # whatever open-iris prints stays out of the replies
     verbs: dict[str, Any] = {
         verb.__name__: verb for verb in (ready, encode, segment_and_encode, match)
     }

@@ -1,1 +1,1 @@
-"""Figures and HTML reports."""
+"""Figures, pages and tables, and the keeping of earlier results."""

@@ -1,1 +1,1 @@
-"""What the twelve experiments of the thesis share: the study, the two methods, and the report."""
+"""What the thesis's twelve experiments share: the study, the two methods, and the report."""

@@ -10,21 +10,29 @@ import numpy as np
 
 from veilface.errors import ModelPackError, UnavailableError
 from veilface.experiments.evaluation.cache import Cache, Keyed, digest, stacked
+from veilface.plumbing import hub
 
-HUB_ID, HUB_FILE = "chaofengc/IQA-PyTorch-Weights", "brisque_svm_weights.pth"
+HUB_ID = "chaofengc/IQA-PyTorch-Weights"
+HUB_FILE = "brisque_svm_weights.pth"
 FEATURES = 36
 
 
-def _download() -> Path:
-    from huggingface_hub import hf_hub_download
+def _libsvm_model(text: str) -> dict[str, Any]:
+    """A header of settings, then a line for each vector: its coefficient, and INDEX:VALUE cells."""
+    import torch
 
-    try:
-        return Path(hf_hub_download(HUB_ID, HUB_FILE))
-    except (OSError, ValueError) as error:  # the hub's errors derive from these
-        raise UnavailableError(
-            f"The Hugging Face hub did not give {HUB_FILE} of {HUB_ID} ({type(error).__name__}). "
-            "Pass that file, or a BRISQUE model in libsvm's text format, to --brisque-svm."
-        ) from None
+    head, body = text.split("\nSV\n")
+    settings = dict(line.split(maxsplit=1) for line in head.splitlines())
+    rows = []
+    for line in body.splitlines():
+        rows.append([float(cell.rpartition(":")[2]) for cell in line.split()])
+    coefficients, vectors = torch.tensor(rows).split([1, FEATURES], dim=1)
+    return {
+        "sv_coef": coefficients[:, 0],
+        "sv": vectors,
+        "gamma": float(settings["gamma"]),
+        "rho": float(settings["rho"]),
+    }
 
 
 @dataclass(frozen=True)
@@ -36,22 +44,10 @@ class _Scorer:
         import torch
 
         if self.file.suffix == ".pth":  # pyiqa's own loader would run any code in the file
-            return dict(
-                zip(("sv_coef", "sv"), torch.load(self.file, weights_only=True), strict=True)
-            )
+            coefficients, vectors = torch.load(self.file, weights_only=True)
+            return {"sv_coef": coefficients, "sv": vectors}
         try:
-            head, body = self.file.read_text().split("\nSV\n")
-            settings = dict(line.split(maxsplit=1) for line in head.splitlines())
-            rows = [
-                [float(cell.rpartition(":")[2]) for cell in line.split()]
-                for line in body.splitlines()
-            ]
-            coefficients, vectors = torch.tensor(rows).split([1, FEATURES], dim=1)
-            return {
-                "sv_coef": coefficients[:, 0],
-                "sv": vectors,
-                **{k: float(settings[k]) for k in ("gamma", "rho")},
-            }
+            return _libsvm_model(self.file.read_text())
         except (ValueError, KeyError, RuntimeError):
             raise ModelPackError(
                 f"{self.file} is not a libsvm model of BRISQUE's {FEATURES} features."
@@ -61,26 +57,33 @@ class _Scorer:
         import torch
         from pyiqa.archs.brisque_arch import brisque
 
+        batch = torch.tensor(picture.value).permute(2, 0, 1)[None] / 255
         try:
-            return brisque(
-                torch.tensor(picture.value).permute(2, 0, 1)[None] / 255, **self._model
-            ).numpy()
+            return brisque(batch, **self._model).numpy()
         except AssertionError:  # how pyiqa refuses a flat picture
             return np.array([np.nan])
 
 
 class Brisque:
+    """Scores pictures with the model in the file `svm`, or else with the hub's.
+
+    Raises:
+        UnavailableError: pyiqa is not installed, or the hub does not give the model.
+    """
+
     def __init__(self, svm: Path | None, cache: Cache) -> None:
         if not find_spec("pyiqa"):
             raise UnavailableError(
                 "pyiqa is not installed. In veilface's folder, run: pip install '.[quality]'"
             )
-        self._scorer, self._cache = _Scorer(svm or _download()), cache
+        advice = "Pass that file, or a BRISQUE model in libsvm's text format, to --brisque-svm."
+        self._scorer = _Scorer(svm or hub.download(HUB_ID, HUB_FILE, advice) / HUB_FILE)
+        self._cache = cache
 
     def scores(self, pictures: list[np.ndarray | None]) -> np.ndarray:
-        items = [
-            Keyed(digest(picture.tobytes()), picture) for picture in pictures if picture is not None
-        ]
+        """Lower is better. Missing pictures and flat ones are left out."""
+        present = [picture for picture in pictures if picture is not None]
+        items = [Keyed(digest(picture.tobytes()), picture) for picture in present]
         kind = digest("brisque", self._cache.key_of(self._scorer.file))
-        found = stacked(self._cache.map(kind, self._scorer, items, "BRISQUE")).ravel()
-        return found[np.isfinite(found)]
+        scores = stacked(self._cache.map(kind, self._scorer, items, "BRISQUE")).ravel()
+        return scores[np.isfinite(scores)]

@@ -1,4 +1,4 @@
-"""The thesis's feature extractor: torchvision's ResNet-18 as trained on ImageNet, without its classifier."""
+"""The thesis's feature extractor: torchvision's ImageNet ResNet-18, without its classifier."""
 
 from pathlib import Path
 
@@ -8,6 +8,9 @@ import torchvision
 from torch import Tensor, nn
 
 from veilface.training.export import to_onnx
+
+MEAN = (0.485, 0.456, 0.406)
+SPREAD = (0.229, 0.224, 0.225)
 
 
 class ImageNetFeatures(nn.Module):
@@ -20,9 +23,11 @@ class ImageNetFeatures(nn.Module):
         self.resnet.fc = nn.Identity()
 
     def forward(self, pictures: Tensor) -> Tensor:
-        mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+        mean = torch.tensor(MEAN)[:, None, None]
+        spread = torch.tensor(SPREAD)[:, None, None]
         return self.resnet((pictures / 255 - mean) / spread)
 
 
-def imagenet_onnx(weights: Path) -> bytes:
-    return to_onnx(ImageNetFeatures(weights), (3, 224, 224))
+def imagenet_onnx(weights: Path, size: int) -> bytes:
+    """The network in a safetensors file, exported for pictures of size x size."""
+    return to_onnx(ImageNetFeatures(weights), (3, size, size))

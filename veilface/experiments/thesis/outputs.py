@@ -22,6 +22,8 @@ PublishedByEye = Mapping[str, Published]
 
 @dataclass(frozen=True)
 class Plot:
+    """A figure of the report. It is saved as fig-NUMBER.png and fig-NUMBER.pdf."""
+
     number: str
     caption: str
     figure: Figure
@@ -45,11 +47,15 @@ class Measured:
         owners: np.ndarray,
         published: Published | None = None,
     ) -> "Measured":
-        return cls(data, method, Comparisons(scores, owners, np.arange(scores.shape[1])), published)
+        """From scores of probes x references, and the number of each probe's own reference."""
+        comparisons = Comparisons(scores, owners, np.arange(scores.shape[1]))
+        return cls(data, method, comparisons, published)
 
 
 @dataclass(frozen=True)
 class Fact:
+    """A measurement that belongs in no numbered table."""
+
     what: str
     value: str
     published: str = ""
@@ -57,6 +63,8 @@ class Fact:
 
 @dataclass(frozen=True)
 class Skipped:
+    """A part that could not be run, and what would let it."""
+
     what: str
     why: str
 
@@ -66,12 +74,14 @@ Output = Plot | Measured | Fact | Skipped
 
 @dataclass(frozen=True)
 class Experiment:
+    """What a script names EXPERIMENT. `run` yields its rows, facts and figures."""
+
     number: int
     question: str
-    figures: Sequence[str]
+    figures: Sequence[str]  # the numbers of those that it draws
     run: Callable[[Study], Iterator[Output]]
     published: str = ""  # where the thesis gives no table row
-    table: str = ""
+    table: str = ""  # "4.1" or "4.2", if its rows belong in one
 
     def main(self) -> None:
         """Hands the running script, and its arguments, to `veilface reproduce --script`."""
@@ -85,6 +95,7 @@ class Experiment:
 
 
 def percent(events: np.ndarray) -> str:
+    """The share of true events, as text."""
     return f"{100 * np.mean(events):.1f}%"
 
 
@@ -93,19 +104,27 @@ def caption_of(score: float) -> str:
 
 
 def shown(picture: Picture) -> np.ndarray | None:
+    """Its pixels, or None after a refused capture."""
     return None if picture is None else pixels_of(picture)
 
 
+def with_scores(pictures: Sequence[Picture], scores: np.ndarray) -> list[plots.Cell]:
+    """A row for `plots.pictures`, with each picture's score as its caption."""
+    pairs = zip(pictures, scores, strict=True)
+    return [(caption_of(score), shown(picture)) for picture, score in pairs]
+
+
 def roc(number: str, title: str, rows: Sequence[Measured]) -> Plot:
+    """A curve for each row, with the first row's published points."""
     curves = {row.method: row.comparisons.curve() for row in rows}
     return Plot(number, title, plots.roc(curves, title, rows[0].published))
 
 
 def measure(method: Method, trial: Trial, published: Published | None = None) -> Measured:
+    """Every probe of a trial against every reference, by one method."""
     trial = method.adapt(trial)
-    return Measured.of(
-        f"{trial.eye} iris", method.name, method.scores(trial), trial.owners, published
-    )
+    scores = method.scores(trial)
+    return Measured.of(f"{trial.eye} iris", method.name, scores, trial.owners, published)
 
 
 def matching(
@@ -116,7 +135,13 @@ def matching(
     title: str = "",
     beside: Sequence[Method] = (),
 ) -> Iterator[Output]:
-    """For each eye, a row for each method, and one ROC figure of them all. `published` is not of those `beside`."""
+    """For each eye, a row for each method, and one ROC figure of them all.
+
+    Args:
+        published: The thesis's results for `methods`.
+        figures: The figure's number for each eye. Without it, none is drawn.
+        beside: More methods, for which nothing is published.
+    """
     for trial in trials:
         rows = [measure(method, trial, published[trial.eye]) for method in methods]
         rows += [measure(method, trial) for method in beside]
@@ -128,9 +153,7 @@ def matching(
 def samples(study: Study, number: str, generator: str, title: str) -> Plot:
     """What each method would store for the first ten subjects."""
     pairs = study.trials[0].references[:10]
-    methods = list[Method]([*study.thesis(generator)[:2], study.default])
-    rows = {
-        method.name: [("", shown(picture)) for picture in method.pictures(pairs)]
-        for method in methods
-    }
+    rows = {}
+    for method in study.illustrated(generator):
+        rows[method.name] = [("", shown(picture)) for picture in method.pictures(pairs)]
     return Plot(number, f"{title}. Each column is one subject.", plots.pictures(rows, title))

@@ -1,4 +1,4 @@
-"""`veilface reproduce`: runs the experiments, and keeps each one's results for the report."""
+"""`veilface reproduce`: chooses experiments, runs them, and writes the report."""
 
 import json
 import re
@@ -11,16 +11,17 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from filelock import FileLock
 
-from veilface.errors import UnavailableError, VeilfaceError
+from veilface.errors import VeilfaceError
 from veilface.experiments.evaluation.cache import digest
-from veilface.experiments.evaluation.metrics import with_intervals
+from veilface.experiments.reporting.earlier import refuse_foreign_report
 from veilface.experiments.reporting.page import versions
 from veilface.experiments.thesis import report
-from veilface.experiments.thesis.outputs import Experiment, Fact, Measured, Output, Plot, Skipped
+from veilface.experiments.thesis.outputs import Experiment
+from veilface.experiments.thesis.results import RECORD, Results
+from veilface.experiments.thesis.sections import run_experiment
 from veilface.experiments.thesis.study import Study
-from veilface.plumbing.files import replace_file
 
 NAMES = (
     "baselines",
@@ -42,21 +43,23 @@ EXPERIMENTS: dict[str, Experiment] = {
 
 
 def chosen(only: Sequence[str]) -> list[Experiment]:
-    """By number, name or figure. A figure runs the experiment that draws it."""
-    words = {
-        re.sub(r"^fig(ure)?-?", "", word)
-        for text in only
-        for word in re.findall(r"[^,\s]+", text.lower())
-    }
-    names = {
+    """The experiments with these numbers, names or figures; or all, if there are none.
+
+    Raises:
+        VeilfaceError: A word names no experiment.
+    """
+    words = re.findall(r"[^,\s]+", " ".join(only).lower())
+    wanted = {re.sub(r"^fig(ure)?-?", "", word) for word in words}
+    aliases = {
         name: {name, str(experiment.number), *experiment.figures}
         for name, experiment in EXPERIMENTS.items()
     }
-    if unknown := words.difference(*names.values()):
+    if unknown := wanted.difference(*aliases.values()):
         raise VeilfaceError(
-            f"--only takes 1 to 12, 4.1 to 4.25, or one of {', '.join(NAMES)}; not {min(unknown)!r}."
+            f"--only takes 1 to 12, 4.1 to 4.25, or one of {', '.join(NAMES)}; "
+            f"not {min(unknown)!r}."
         )
-    return [EXPERIMENTS[name] for name in NAMES if not words or words & names[name]]
+    return [EXPERIMENTS[name] for name in NAMES if not wanted or wanted & aliases[name]]
 
 
 def from_script(file: Path) -> Experiment:
@@ -68,105 +71,59 @@ def from_script(file: Path) -> Experiment:
     return experiment
 
 
-def _row(study: Study, experiment: Experiment, measured: Measured) -> dict[str, Any]:
-    """Intervals resample the subjects, with each threshold held where all of them put it."""
-    system = measured.comparisons
-    rates = report.RATES["4.1" if experiment.table == "4.1" else "4.2"]
-    tallies = {f"{rate:g}": system.accepted_at(system.threshold_at(rate / 100)) for rate in rates}
-    subjects = range(len(next(iter(tallies.values())).events))
-    file = re.sub(
-        r"[^a-z0-9]+", "-", f"exp {experiment.number:02} {measured.data} {measured.method}".lower()
-    ).strip("-")
-    system.save(study.out / "scores" / f"{file}.txt")
+def _record(study: Study) -> dict[str, Any]:
+    """What run.json holds. "data" stands for all that two experiments in a report must share."""
+    key_of = study.cache.key_of
+    data = digest(
+        study.data.digest(key_of),
+        *map(key_of, [*study.training_faces, *study.training_eyes]),
+        study.seed,
+        study.pack.digest,
+        study.pack.centring.digest,
+    )
+    options = study.options
+    named = [*options.generators.values(), options.matcher, options.brisque_svm or ""]
+    files = [Path(name) for name in named if Path(name).is_file()]
+    second = [f"{sample.subject} {sample.trait} {key_of(sample.path)}" for sample in study.second]
     return {
-        "data": measured.data,
-        "method": measured.method,
-        "tmr": with_intervals(
-            lambda weights: {rate: 100 * t.rate(weights) for rate, t in tallies.items()}, subjects
-        ),
-        "published": {f"{rate:g}": tmr for rate, tmr in (measured.published or {}).items()},
-        "unscored": 100 * float(np.isnan(system.mated).mean()),
+        "data": data,
+        "options": json.loads(json.dumps(asdict(options), default=str)),
+        "contents": {
+            "second set": digest(*second)[:8] if second else "",
+            "model files": digest(*map(key_of, files))[:8] if files else "",
+        },
+        "versions": versions(),
     }
-
-
-def _keep(study: Study, experiment: Experiment, output: Output, section: dict[str, Any]) -> None:
-    match output:
-        case Plot(number, caption, figure):
-            figure.savefig(study.out / f"fig-{number}.png")
-            figure.savefig(study.out / f"fig-{number}.pdf", metadata={"CreationDate": None})
-            section["plots"].append({"number": number, "caption": caption})
-        case Measured():
-            section["rows"].append(_row(study, experiment, output))
-        case Fact():
-            section["facts"].append(asdict(output))
-        case Skipped():
-            section["skipped"].append(asdict(output))
-
-
-def _run(study: Study, experiment: Experiment) -> dict[str, Any]:
-    section = {
-        name: getattr(experiment, name) for name in ("number", "question", "published", "table")
-    }
-    section |= {"plots": [], "rows": [], "facts": [], "skipped": []}
-    for pattern in [
-        f"scores/exp-{experiment.number:02}-*",
-        *(f"fig-{number}.p??" for number in experiment.figures),
-    ]:
-        for stale in study.out.glob(pattern):
-            stale.unlink()
-    study.external.waiting.clear()
-    try:
-        for output in experiment.run(study):
-            if not study.external.waiting:
-                _keep(study, experiment, output, section)
-    except UnavailableError as error:
-        _keep(study, experiment, Skipped("This experiment", str(error)), section)
-    if waiting := len(set(study.external.waiting)):
-        how = f"Score the pairs in each external/pairs-ID.csv into scores-ID.csv ({waiting} to go), and run again."
-        _keep(study, experiment, Skipped("This experiment", how), section)
-    drawn = {plot["number"] for plot in section["plots"]}
-    if not section["skipped"] and (
-        absent := [number for number in experiment.figures if number not in drawn]
-    ):
-        _keep(
-            study,
-            experiment,
-            Skipped(f"Figure {', '.join(absent)}", "The data has too few such eyes."),
-            section,
-        )
-    return section
-
-
-def _start(study: Study) -> dict[str, Any]:
-    """Record the run. Results of a run on other data or options go, so that a folder never mixes two."""
-    files = [path for s in study.data.subjects for path in (*s.faces, *s.irises)]
-    files += [
-        *study.training_faces,
-        *study.training_eyes,
-        *(sample.path for sample in study.second),
-    ]
-    files += study.options.generators.values()
-    content = digest(study.pack.digest, repr(study.data.subjects), *map(study.cache.key_of, files))
-    options = json.loads(json.dumps(asdict(study.options), default=str))
-    run = {"options": options, "content": content, "versions": versions()}
-    file = study.out / "run.json"
-    if file.exists() and json.loads(file.read_text()) != run:
-        for stale in [*study.out.glob("fig-4.*.p??"), *study.out.glob("scores/exp-*")]:
-            stale.unlink()
-        shutil.rmtree(study.cache.folder / "sections", ignore_errors=True)
-    for folder in (study.out / "scores", study.cache.folder / "sections"):
-        folder.mkdir(exist_ok=True)
-    file.write_text(json.dumps(run, indent=2))
-    return run
 
 
 def reproduce(study: Study, experiments: Sequence[Experiment], say: Callable[[str], None]) -> None:
-    run, kept = _start(study), study.cache.folder / "sections"
-    for experiment in experiments:
-        say(f"Experiment {experiment.number}: {experiment.question}")
-        (file := kept / f"{experiment.number:02}.json").unlink(missing_ok=True)
-        section = _run(study, experiment)
-        replace_file(file, json.dumps(section).encode())
-        for skipped in section["skipped"]:
-            say("  Skipped. {what}: {why}".format(**skipped))
-    report.write(study, [json.loads(file.read_text()) for file in sorted(kept.glob("*.json"))], run)
+    """Runs the experiments, and writes a report of them and of the others in the study's folder.
+
+    No result is deleted: those that this run does not repeat exactly move to `earlier/`.
+    A second run in the same folder waits for the first.
+
+    Raises:
+        VeilfaceError: The folder holds another command's report.
+    """
+    refuse_foreign_report(study.out, RECORD)
+    run = _record(study)
+    setup = run["options"] | run["contents"] | run["versions"]
+    staged = study.cache.folder / "staged"
+    with FileLock(study.cache.folder / "lock"):
+        results = Results(study.out, run, say)
+        results.start()
+        for experiment in experiments:
+            say(f"Experiment {experiment.number}: {experiment.question}")
+            shutil.rmtree(staged, ignore_errors=True)
+            staged.mkdir()
+            section = run_experiment(study, experiment, staged)
+            section.setup = setup
+            for skipped in section.skipped:
+                say("  Skipped. {what}: {why}".format(**skipped))
+            results.keep(section, staged)
+
+        sections = results.sections()
+        results.record_run()
+        report.write(study, sections, setup, run["versions"])
+    if note := report.note_on_options(sections, setup):
+        say(note)

@@ -14,11 +14,10 @@ from veilface.experiments.matchers.external import ExternalMatcher
 from veilface.experiments.matchers.faces import Matcher, face_matcher
 from veilface.experiments.matchers.pictures import Painter
 from veilface.experiments.thesis import generators
-from veilface.experiments.thesis.features import ThesisFeatures
-from veilface.experiments.thesis.methods import DefaultMethod, ThesisMethod
+from veilface.experiments.thesis.features import KEPT, ThesisFeatures
+from veilface.experiments.thesis.methods import DefaultMethod, Method, ThesisMethod
 from veilface.experiments.thesis.trial import Trial
 from veilface.face.align import FaceInput
-from veilface.generators.surrogate import SURROGATE_SIZE
 from veilface.manifest import Sample
 from veilface.packs.pack import DEFAULT_PACK, ModelPack
 from veilface.plumbing.workers import LOCAL, Workers
@@ -45,6 +44,16 @@ class Options:
 
 
 class Study:
+    """What an experiment's `run` is given.
+
+    Attributes:
+        trials: The references and probes of the left eyes, and those of the right eyes.
+        second: The samples of a second data set, for experiment 1.
+        default: veilface's own method. `thesis()` gives the thesis's.
+        training_faces: Images of other people, to fit on; likewise `training_eyes`.
+        painter: Gives a generator by its name, fine-tuning it on first use.
+    """
+
     def __init__(
         self,
         data: DataSet,
@@ -58,24 +67,23 @@ class Study:
         self.out = out
         self.options = options
         self.seed = options.seed
-        self.pack, self.cache = ModelPack(options.pack), Cache(out, workers)
+        self.pack = ModelPack(options.pack)
+        self.cache = Cache(out, workers)
         self.external = ExternalMatcher(out / "external", self.cache)
         self.default = DefaultMethod(self)
         rng = np.random.default_rng(self.seed)
-        self.training_faces, self.training_eyes = (
-            data.training_images(t, TRAINING_IMAGES, rng) for t in ("face", "iris")
-        )
+        self.training_faces = data.training_images("face", TRAINING_IMAGES, rng)
+        self.training_eyes = data.training_images("iris", TRAINING_IMAGES, rng)
         self.painter = cache(self._painter)
-        cohorts = {
-            eye: [subject for subject in data.subjects if subject.eye == eye]
-            for eye in ("left", "right")
-        }
-        self.trials = [
-            Trial.of(eye, subjects) for eye, subjects in cohorts.items() if len(subjects) >= 2
-        ]
+        self.trials: list[Trial] = []
+        for eye in ("left", "right"):
+            subjects = [subject for subject in data.subjects if subject.eye == eye]
+            if len(subjects) >= 2:
+                self.trials.append(Trial.of(eye, subjects))
 
     @cached_property
     def matcher(self) -> Matcher:
+        """The ordinary face matcher. Raises UnavailableError if it is not installed."""
         options = self.options
         if options.matcher == "external":
             return self.external
@@ -83,34 +91,39 @@ class Study:
 
     @cached_property
     def features(self) -> ThesisFeatures:
+        """Raises UnavailableError if the ImageNet weights cannot be had."""
         return ThesisFeatures(self.options.resnet, self.pack, self.cache)
 
     def thesis(self, generator: str = "tuned-dcgan", pca: bool = True) -> list[ThesisMethod]:
-        """The thesis's method in each reading of it. The first, with the whole eye, is the plainest."""
+        """The thesis's method in each reading of it. The first two have separate face photos."""
         return [
             ThesisMethod(self, generator, view, shared, pca)
             for shared in (False, True)
             for view in IRIS_VIEWS
         ]
 
+    def illustrated(self, generator: str = "tuned-dcgan") -> list[Method]:
+        """The methods that draw different pictures: the thesis's two, and then veilface's."""
+        return [*self.thesis(generator)[:2], self.default]
+
     def portraits(
-        self, paths: Sequence[Path], size: int = SURROGATE_SIZE
+        self, paths: Sequence[Path], size: int = generators.PICTURE_SIZE
     ) -> list[np.ndarray | None]:
+        """Each photo's face, aligned as a generated one is; or None where it is refused."""
         task = partial(self.pack.extractor.portrait, size=size)
         kind = digest("portrait", self.pack.digest, size)
         found = self.cache.map(kind, task, paths, "Aligning faces", np.uint8)
         return [None if pixels is None else pixels.reshape(size, size, 3) for pixels in found]
 
     def _tuning_faces(self) -> np.ndarray:
-        if not (
-            faces := [face for face in self.portraits(self.training_faces) if face is not None]
-        ):
+        faces = [face for face in self.portraits(self.training_faces) if face is not None]
+        if not faces:
             raise ManifestError("There are no usable training faces to fine-tune on. See --train.")
         return np.array(faces)
 
     def _painter(self, name: str) -> Painter:
         if name in self.options.generators:
-            return Painter.from_file(self.options.generators[name])
+            return Painter.from_file(self.options.generators[name], 2 * KEPT)
         return generators.painter(
             name, self._tuning_faces, self.options.tuning_steps, self.seed, self.cache
         )

@@ -13,26 +13,27 @@ Pair = tuple[Path, Path]  # a face and an iris
 
 def _others(count: int, seed: int) -> np.ndarray:
     """For each subject, another one."""
-    order, others = np.random.default_rng(seed).permutation(count), np.empty(count, int)
+    order = np.random.default_rng(seed).permutation(count)
+    others = np.empty(count, int)
     others[order] = np.roll(order, 1)
     return others
 
 
 @dataclass(frozen=True)
 class Trial:
+    """The references and probes of the subjects with one side's eye."""
+
     eye: str
     subjects: Sequence[Subject]
     claims: list[tuple[int, Path, Path]]  # each probe's subject, face and iris
 
     @classmethod
     def of(cls, eye: str, subjects: Sequence[Subject]) -> "Trial":
-        """Each subject's first face and iris are the reference. Every pair of the others is a probe."""
-        claims = [
-            (n, face, iris)
-            for n, s in enumerate(subjects)
-            for face in s.faces[1:]
-            for iris in s.irises[1:]
-        ]
+        """A subject's first face and iris are the reference. Each pair of the others probes."""
+        claims = []
+        for number, subject in enumerate(subjects):
+            for face in subject.faces[1:]:
+                claims += [(number, face, iris) for iris in subject.irises[1:]]
         return cls(eye, subjects, claims)
 
     @property
@@ -45,32 +46,27 @@ class Trial:
 
     @property
     def owners(self) -> np.ndarray:
+        """The number of each probe's own reference."""
         return np.array([owner for owner, _, _ in self.claims])
 
     def with_shared_face(self) -> "Trial":
         """Every probe has the very photo that its reference has."""
-        return replace(
-            self,
-            claims=list(
-                dict.fromkeys((n, self.subjects[n].faces[0], i) for n, _, i in self.claims)
-            ),
-        )
+        claims = [(owner, self.subjects[owner].faces[0], iris) for owner, _, iris in self.claims]
+        return replace(self, claims=list(dict.fromkeys(claims)))
 
     def re_paired(self, seed: int) -> "Trial":
         """New subjects, each with one subject's faces and another's irises."""
-        donors = [self.subjects[n] for n in _others(len(self.subjects), seed)]
-        return Trial.of(
-            self.eye,
-            [replace(s, irises=d.irises) for s, d in zip(self.subjects, donors, strict=True)],
-        )
+        subjects = []
+        for subject, other in zip(self.subjects, _others(len(self.subjects), seed), strict=True):
+            subjects.append(replace(subject, irises=self.subjects[other].irises))
+        return Trial.of(self.eye, subjects)
 
     def swapped(self, trait: str, seed: int) -> "Trial":
-        """The same references, probed with someone else's face or iris beside the subject's other trait."""
+        """The same references. In each probe, the "face" or the "iris" is someone else's."""
         claims = []
-        for n, other in enumerate(_others(len(self.subjects), seed)):
-            face_of, iris_of = (other, n) if trait == "face" else (n, other)
-            pairs = zip(
-                self.subjects[face_of].faces[1:], self.subjects[iris_of].irises[1:], strict=False
-            )
-            claims += [(n, face, iris) for face, iris in pairs]
+        for owner, other in enumerate(_others(len(self.subjects), seed)):
+            faces = self.subjects[other if trait == "face" else owner].faces
+            irises = self.subjects[other if trait == "iris" else owner].irises
+            for face, iris in zip(faces[1:], irises[1:], strict=False):
+                claims.append((owner, face, iris))
         return replace(self, claims=claims)

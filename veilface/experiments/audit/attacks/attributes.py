@@ -1,4 +1,4 @@
-"""Whether a template shows its owner's sex, age or ethnic group, by the labels in UTKFace's file names."""
+"""Whether a template shows its owner's sex, age or ethnic group, by UTKFace's labels."""
 
 import re
 from dataclasses import dataclass
@@ -13,17 +13,21 @@ from veilface.errors import ManifestError
 from veilface.experiments.audit.attacks.inversion import MOST_TEMPLATES, Inverse
 from veilface.experiments.audit.figures import Figure
 from veilface.experiments.audit.target import Target, as_codes
-from veilface.experiments.evaluation.cache import Cache, half_codes
+from veilface.experiments.evaluation.cache import Cache, centred_halves, is_usable
 from veilface.experiments.evaluation.metrics import with_intervals
-from veilface.fusion.code import halves, join
+from veilface.fusion.code import join
 from veilface.manifest import images_in
 from veilface.packs.pack import ModelPack
 
-MOST_FACES, LEAST_FACES = 600, 100
+MOST_FACES = 600
+LEAST_FACES = 100
+FILE_NAME = re.compile(r"(\d+)_([01])_([0-4])_")  # age, sex and ethnic group
 
 
 @dataclass(frozen=True)
 class Labelled:
+    """Centred codes of labelled faces, each with a training person's iris."""
+
     codes: np.ndarray
     labels: dict[str, np.ndarray]
 
@@ -36,55 +40,55 @@ class Labelled:
         public_codes: np.ndarray,
         rng: np.random.Generator,
     ) -> "Labelled":
-        named = [
-            (path, found)
-            for path in images_in(folder)
-            if (found := re.match(r"(\d+)_([01])_([0-4])_", path.name))
-        ]
-        chosen = [named[n] for n in rng.permutation(len(named))[:MOST_FACES]]
-        faces = half_codes(cache, pack, "face", [path for path, _ in chosen])
-        if (usable := ~np.isnan(faces[:, 0])).sum() < LEAST_FACES:
+        """Raises ManifestError if `folder` has too few usable faces with UTKFace's names."""
+        labels = {}
+        for path in images_in(folder):
+            if found := FILE_NAME.match(path.name):
+                labels[path] = found.groups()
+        paths = list(labels)
+        chosen = [paths[number] for number in rng.permutation(len(paths))[:MOST_FACES]]
+        faces = centred_halves(cache, pack, "face", chosen)
+        usable = is_usable(faces)
+        if usable.sum() < LEAST_FACES:
             raise ManifestError(
-                f"{folder} needs {LEAST_FACES} usable faces named as UTKFace's are: AGE_SEX_GROUP_N.jpg."
+                f"{folder} needs {LEAST_FACES} usable faces named as UTKFace's are: "
+                "AGE_SEX_GROUP_N.jpg."
             )
-        age, sex, group = np.array([found.groups() for _, found in chosen], int)[usable].T
-        codes = join(faces[usable], halves(public_codes[: usable.sum()])[1])
+        age, sex, group = np.array([labels[path] for path in chosen], int)[usable].T
+        _, irises = pack.shape.halves(public_codes[: usable.sum()])
+        codes = join(faces[usable], irises)
         return cls(codes, {"sex": sex, "age 35 or more": age >= 35, "ethnic group": group})
 
 
 def _predicted(features: np.ndarray, labels: np.ndarray) -> Figure:
     """Balanced accuracy on one half of the faces, of a classifier that is fitted to the other."""
     model = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, class_weight="balanced"))
+    model.fit(features[::2], labels[::2])
     tested = labels[1::2]
-    right = model.fit(features[::2], labels[::2]).predict(features[1::2]) == tested
-    classes = np.unique(tested)
+    is_right = model.predict(features[1::2]) == tested
+    classes = [tested == label for label in np.unique(tested)]
 
     def measure(weights: np.ndarray) -> dict[str, float]:
-        return {
-            "": float(
-                np.mean(
-                    [
-                        np.average(right[tested == c], weights=weights[tested == c] + 1e-9)
-                        for c in classes
-                    ]
-                )
-            )
-        }
+        recalls = [np.average(is_right[own], weights=weights[own] + 1e-9) for own in classes]
+        return {"accuracy": float(np.mean(recalls))}
 
-    return Figure(**with_intervals(measure, range(len(tested)))[""], chance=1 / len(classes))
+    accuracy = with_intervals(measure, range(len(tested)))["accuracy"]
+    return Figure(**accuracy, chance=1 / len(classes))
 
 
 def leakage(target: Target, faces: Labelled, with_key: Inverse) -> dict[str, dict[str, Figure]]:
-    stored, features = target.enrol(faces.codes), target.scheme.features
-    renewals = [features(target.enrol(faces.codes).values) for _ in range(MOST_TEMPLATES - 1)]
-    first = features(stored.values)
+    """How well each label is predicted: from one template, from many renewals, and with the key."""
+    stored = target.enrol(faces.codes)
+    renewals = [target.scheme.features(stored.values)]
+    while len(renewals) < MOST_TEMPLATES:
+        renewals.append(target.scheme.features(target.enrol(faces.codes).values))
     views = {
-        "one template": first,
-        f"{MOST_TEMPLATES} renewals": np.mean([first, *renewals], axis=0),
+        "one template": renewals[0],
+        f"{MOST_TEMPLATES} renewals": np.mean(renewals, axis=0),
     }
     if not target.scheme.keyless:
-        views["with the key"] = as_codes(with_key(stored))
-    return {
-        view: {name: _predicted(x, labels) for name, labels in faces.labels.items()}
-        for view, x in views.items()
-    }
+        views["with the key"] = as_codes(with_key(stored), target.shape)
+    results = {}
+    for view, features in views.items():
+        results[view] = {name: _predicted(features, own) for name, own in faces.labels.items()}
+    return results

@@ -1,4 +1,4 @@
-"""From stolen templates to guesses at their codes: with no key, with known people, and with the key."""
+"""From stolen templates to guessed codes: with no key, with known people, and with the key."""
 
 from collections.abc import Callable
 
@@ -24,38 +24,42 @@ def trained_inverse(target: Target, public_codes: np.ndarray) -> Inverse:
 
 
 def keyed_inverse(target: Target, public_codes: np.ndarray) -> Inverse:
+    """The scheme's own inverse, given the operator's key but not the subject's."""
+
     def invert(stolen: Templates) -> np.ndarray:
-        records = zip(stolen.values, stolen.keys, strict=True)
-        return np.array(
-            [
-                target.scheme.invert(value, key.stolen(target.rng), public_codes)
-                for value, key in records
-            ]
-        )
+        guesses = []
+        for template, key in zip(stolen.values, stolen.keys, strict=True):
+            guesses.append(target.scheme.invert(template, key.stolen(target.rng), public_codes))
+        return np.array(guesses)
 
     return invert
 
 
 def from_known_people(target: Target, public_codes: np.ndarray) -> np.ndarray:
-    """Each code, predicted by a map that is fitted to everyone else's template and code. It finds a shared key."""
+    """Each code, by a map fitted to everyone else's template and code. It finds a shared key."""
     extra = public_codes[:EXTRA_KNOWN]
-    features = target.scheme.features(
-        np.r_[target.stored.values, target.enrol(extra).values]
-    ).astype(float)
-    codes, kernel = np.r_[target.cohort.sample(0), extra], features @ features.T
+    codes = np.r_[target.codes, extra]
+    templates = np.r_[target.stored.values, target.enrol(extra).values]
+    features = target.scheme.features(templates).astype(float)
+    # Kernel ridge regression, with the closed form for leaving one out.
+    kernel = features @ features.T
     inverse = np.linalg.inv(kernel + 0.01 * kernel.diagonal().mean() * np.eye(len(kernel)))
-    return (codes - inverse @ codes / inverse.diagonal()[:, None])[
-        : len(target.cohort)
-    ]  # ridge, leaving one out
+    errors = inverse @ codes / inverse.diagonal()[:, None]
+    return (codes - errors)[: len(target.cohort)]
 
 
 def with_more_templates(
     target: Target, invert: Inverse, first: np.ndarray
 ) -> tuple[dict[int, Figure], np.ndarray]:
-    """Pools the guesses from a subject's renewals. Gives re-identification by their count, and the pooled guesses."""
-    total, codes = as_codes(first), target.cohort.sample(0)
-    named = {1: target.named(total)}
+    """Pools the `first` guesses with those from each subject's renewals.
+
+    Returns:
+        Re-identification by the count of templates, and the guesses pooled over all of them.
+    """
+    pooled = as_codes(first, target.shape)
+    named = {1: target.named(pooled)}
     for count in range(2, MOST_TEMPLATES + 1):
-        total = total + as_codes(invert(target.enrol(codes)))
-        named[count] = target.named(total)
-    return named, total
+        renewed = target.enrol(target.codes)
+        pooled = pooled + as_codes(invert(renewed), target.shape)
+        named[count] = target.named(pooled)
+    return named, pooled

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from veilface.experiments.audit.schemes.scheme import RecordKey, Scheme
-from veilface.fusion.code import CODE_LENGTH
 from veilface.fusion.rotation import rotation
 
 
@@ -15,13 +14,16 @@ class BioHashing(Scheme):
     """The signs of a keyed orthonormal projection."""
 
     name = "BioHashing"
-    bits: int = CODE_LENGTH
+    bits: int = 100  # at most one for each number of the code
 
     def candidates(self, pairs: np.ndarray) -> Sequence[Scheme]:
-        return [BioHashing(bits) for bits in (48, 64, CODE_LENGTH)]
+        length = pairs.shape[-1]
+        fewer = [bits for bits in (48, 64) if bits < length]
+        return [BioHashing(bits) for bits in (*fewer, length)]
 
     def protect(self, codes: np.ndarray, key: RecordKey) -> np.ndarray:
-        return codes @ rotation(key.rng().bytes(32))[:, : self.bits] > 0
+        axes = rotation(key.rng().bytes(32), codes.shape[1])
+        return codes @ axes[:, : self.bits] > 0
 
     def features(self, templates: np.ndarray) -> np.ndarray:
         return np.where(templates, 1, -1).astype(np.float32)
@@ -42,21 +44,14 @@ class IndexOfMax(Scheme):
         return [type(self)(indices, choices) for indices in (64, 128, 256) for choices in (2, 4)]
 
     def protect(self, codes: np.ndarray, key: RecordKey) -> np.ndarray:
-        projections = key.rng().standard_normal(
-            (CODE_LENGTH, self.indices * self.choices), np.float32
-        )
-        return (
-            (codes @ projections)
-            .reshape(-1, self.indices, self.choices)
-            .argmax(axis=2)
-            .astype(np.uint8)
-        )
+        shape = (codes.shape[1], self.indices * self.choices)
+        projected = codes @ key.rng().standard_normal(shape, np.float32)
+        return projected.reshape(-1, self.indices, self.choices).argmax(axis=2).astype(np.uint8)
 
     def features(self, templates: np.ndarray) -> np.ndarray:
         """Their cosine rises in step with the share of equal indices."""
-        return (np.eye(self.choices, dtype=np.float32) - 1 / self.choices)[templates].reshape(
-            len(templates), -1
-        )
+        centred_one_hot = np.eye(self.choices, dtype=np.float32) - 1 / self.choices
+        return centred_one_hot[templates].reshape(len(templates), -1)
 
     def size(self, template: np.ndarray) -> int:
         return int(self.indices * np.log2(self.choices) / 8)
@@ -68,7 +63,6 @@ class WinnerTakesAll(IndexOfMax):
     name = "winner-takes-all"
 
     def protect(self, codes: np.ndarray, key: RecordKey) -> np.ndarray:
-        windows = key.rng().permuted(np.tile(np.arange(CODE_LENGTH), (self.indices, 1)), axis=1)[
-            :, : self.choices
-        ]
+        places = np.tile(np.arange(codes.shape[1]), (self.indices, 1))
+        windows = key.rng().permuted(places, axis=1)[:, : self.choices]
         return codes[:, windows].argmax(axis=2).astype(np.uint8)

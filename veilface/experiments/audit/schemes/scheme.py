@@ -1,4 +1,4 @@
-"""The interface of a template protection scheme. A new one needs only a `name` and `protect`."""
+"""The interface of a template protection scheme."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,24 +7,27 @@ from typing import ClassVar
 
 import numpy as np
 
-from veilface.fusion.code import CODE_LENGTH, unit
+from veilface.fusion.code import unit
 
-Matcher = Callable[
-    [np.ndarray], np.ndarray
-]  # from probes' codes to their scores; higher means more alike
+# From probes' codes to their scores. Higher means more alike.
+Matcher = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class RecordKey:
+    """All that one record may be protected with."""
+
     master: bytes = field(repr=False)  # one for the gallery
     salt: bytes  # new for each record
     holder: bytes = field(repr=False)  # the subject's own, which no theft from the operator gives
 
     @classmethod
     def new(cls, rng: np.random.Generator, master: bytes | None = None) -> "RecordKey":
+        """In the gallery of `master`, or else in one of its own."""
         return cls(master or rng.bytes(32), rng.bytes(32), rng.bytes(32))
 
     def stolen(self, rng: np.random.Generator) -> "RecordKey":
+        """As a thief of the operator's key has it: with a wrong guess at the subject's own."""
         return replace(self, holder=rng.bytes(32))
 
     def rng(self) -> np.random.Generator:
@@ -33,36 +36,48 @@ class RecordKey:
 
 
 @cache
-def _spread_probes() -> tuple[np.ndarray, np.ndarray]:
-    probes = unit(np.random.default_rng(0).normal(size=(1000, CODE_LENGTH)))
+def _spread_probes(length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Random codes, and the matrix that finds a code from its products with them."""
+    probes = unit(np.random.default_rng(0).normal(size=(1000, length)))
     return probes, np.linalg.pinv(probes)
 
 
 class Scheme:
+    """A new one needs only a `name` and `protect`. The other methods have defaults.
+
+    Attributes:
+        keyless: Matching needs no key, so a thief of the gallery can match too.
+    """
+
     name: ClassVar[str]
-    keyless: ClassVar[bool] = (
-        False  # matching needs no key, so a thief of the gallery can match too
-    )
+    keyless: ClassVar[bool] = False
 
     def protect(self, codes: np.ndarray, key: RecordKey) -> np.ndarray:
-        """A template for each row of `codes`, which are unit vectors of 100 numbers."""
+        """A template for each row of `codes`, which are centred codes of unit length."""
         raise NotImplementedError
 
     def candidates(self, pairs: np.ndarray) -> Sequence["Scheme"]:
-        """Settings, of which the most accurate on training people is audited. `pairs` holds their mated codes."""
+        """Settings, of which the most accurate on training people is audited.
+
+        `pairs` holds those people's mated codes, as pairs x 2 x numbers.
+        """
         return [self]
 
     def features(self, templates: np.ndarray) -> np.ndarray:
-        """Each template as a vector, as someone without the key would read it. Their cosine is the scheme's score."""
+        """Each template as a vector, as someone without the key would read it."""
         return templates.reshape(len(templates), -1).astype(np.float32)
 
     def matcher(self, template: np.ndarray, key: RecordKey) -> Matcher:
+        """Scores probes against one template. By default, by the cosine of their features."""
         reference = unit(self.features(template[None])[0])
         return lambda probes: unit(self.features(self.protect(probes, key))) @ reference
 
     def invert(self, template: np.ndarray, key: RecordKey, public_codes: np.ndarray) -> np.ndarray:
-        """The best guess at the code, given the key. By default, solved from the scores of random probes."""
-        probes, solver = _spread_probes()
+        """The best guess at the code, given the key and other people's codes.
+
+        By default it is solved from the scores of random probes.
+        """
+        probes, solver = _spread_probes(public_codes.shape[1])
         scores = self.matcher(template, key)(probes)
         return solver @ (scores - scores.mean())
 
@@ -71,6 +86,7 @@ class Scheme:
         return template.nbytes
 
     def settings(self) -> dict[str, object]:
+        """For the report. By default, the attributes that are numbers or text."""
         return {
             name: value
             for name, value in vars(self).items()

@@ -1,136 +1,150 @@
-"""Surrogates as dlib sees them: are they faces, do they match their probe surrogates, and whom do they resemble?"""
+"""Surrogates as dlib sees them: are they faces, do they match, and whom do they resemble?"""
 
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
-from common import DATA, pack_and_subjects, show
+from common import DATA, pack_and_subjects, row, show
 from sklearn.metrics import pairwise_distances
 
 from veilface.experiments.datasets import Subject
+from veilface.experiments.evaluation.cache import Cache, is_usable
 from veilface.experiments.evaluation.metrics import Comparisons, Tally
 from veilface.experiments.evaluation.protocol import encode, enrol
-from veilface.face.dlib_faces import DlibFaces
-from veilface.face.recipes.teacher import Teacher
+from veilface.experiments.matchers.faces import EmbeddingMatcher, dlib_matcher
+from veilface.experiments.matchers.pictures import Painter
 from veilface.fusion.code import join, unit
-from veilface.generators import surrogate
-from veilface.manifest import read_manifest
+from veilface.manifest import Sample, read_manifest
 from veilface.packs.pack import ModelPack
-from veilface.plumbing.images import load_face
-from veilface.plumbing.network import OnnxNetwork, run_on
-from veilface.plumbing.progress import track
 from veilface.training.data import TrainingData
-from veilface.training.export import to_onnx
 
 STRANGERS = 24  # drawn for each record
-HALF_RIGHT = 4
+HALF_RIGHT = 4  # of those, how many also lend one trait to the record's owner
 SAMPLE = 500
-dlib_faces = DlibFaces()
-dlib_network = OnnxNetwork(
-    to_onnx(Teacher(), (3, 150, 150))
-)  # dlib's own weights, many times faster
+DLIB_LENGTH = 128
+
+Attempt = tuple[int, int, np.ndarray]  # the subject who is claimed, the one who tries, and the code
 
 
-def embed_all(pictures: Iterable[np.ndarray], upsample: int) -> np.ndarray:
-    """NaN where dlib finds no face. It looks for faces of 80 pixels or more, so surrogates are upsampled."""
-    chips = (dlib_faces.chip(picture, upsample) for picture in pictures)
-    return np.array(
-        [np.full(128, np.nan) if chip is None else run_on(dlib_network, chip) for chip in chips]
-    )
+def attempts_of(pack: ModelPack, subjects: Sequence[Subject]) -> dict[str, list[Attempt]]:
+    """By kind: "whole" with both traits of one person, and with one trait of a stranger's."""
+    faces = encode([subject.faces[1:] for subject in subjects], pack.face_code, "Faces")
+    irises = encode([subject.irises[1:] for subject in subjects], pack.iris_code, "Irises")
+    numbers = np.arange(len(subjects))
+    faces_of = [faces.codes[faces.subjects == number] for number in numbers]
+    irises_of = [irises.codes[irises.subjects == number] for number in numbers]
+    rng = np.random.default_rng(0)
 
+    def random_code(face_owner: int, iris_owner: int) -> np.ndarray:
+        return join(rng.choice(faces_of[face_owner]), rng.choice(irises_of[iris_owner]))
 
-def matching(pack: ModelPack, subjects: list[Subject], enrolment) -> None:
-    faces = encode([s.faces[1:] for s in subjects], pack.face_code, "Faces")
-    irises = encode([s.irises[1:] for s in subjects], pack.iris_code, "Irises")
-    rng, count = np.random.default_rng(0), len(subjects)
-    own_faces, own_irises = (
-        [trait.codes[trait.subjects == n] for n in range(count)] for trait in (faces, irises)
-    )
-    rows, probe_subjects, half_right = [], [], {"a stranger's iris": [], "a stranger's face": []}
-
-    def score(claimed: int, face: np.ndarray, iris: np.ndarray, reference: np.ndarray) -> float:
-        record, code = enrolment.records[claimed], join(face, iris)
-        if record is None or np.isnan(code).any():
-            return np.nan
-        (probe,) = embed_all([surrogate.pixels_of(enrolment.protector.draw(record, code))], 1)
-        return -float(np.linalg.norm(probe - reference))
-
-    for claimed in track(range(count), "Matching"):
-        record = enrolment.records[claimed]
-        reference = embed_all([surrogate.pixels_of(record.surrogate)], 1)[0] if record else np.nan
-        strangers = rng.permutation(np.delete(np.arange(count), claimed))[:STRANGERS]
-        attempts = [
-            (claimed, face, iris) for face in own_faces[claimed] for iris in own_irises[claimed]
-        ]
-        attempts += [(n, rng.choice(own_faces[n]), rng.choice(own_irises[n])) for n in strangers]
-        for subject, face, iris in attempts:
-            rows.append((claimed, score(claimed, face, iris, reference)))
-            probe_subjects.append(subject)
+    whole = []
+    wrong_iris = []
+    wrong_face = []
+    for claimed in numbers:
+        for face in faces_of[claimed]:
+            whole += [(claimed, claimed, join(face, iris)) for iris in irises_of[claimed]]
+        strangers = rng.permutation(np.delete(numbers, claimed))[:STRANGERS]
+        whole += [(claimed, other, random_code(other, other)) for other in strangers]
         for other in strangers[:HALF_RIGHT]:
-            for kind, (face_of, iris_of) in zip(
-                half_right, [(claimed, other), (other, claimed)], strict=True
-            ):
-                face, iris = rng.choice(own_faces[face_of]), rng.choice(own_irises[iris_of])
-                half_right[kind].append(score(claimed, face, iris, reference))
+            wrong_iris.append((claimed, other, random_code(claimed, other)))
+            wrong_face.append((claimed, other, random_code(other, claimed)))
+    return {"whole": whole, "a stranger's iris": wrong_iris, "a stranger's face": wrong_face}
 
-    claims, scores = map(np.array, zip(*rows, strict=True))
-    system = Comparisons(scores, np.array(probe_subjects), claims)
-    threshold, owners = np.quantile(system.non_mated, 0.99), np.arange(count).repeat(HALF_RIGHT)
-    tallies = {
-        kind: Tally.of(np.array(scores) >= threshold, owners) for kind, scores in half_right.items()
-    }
+
+def scorer(
+    folder: Path, subjects: Sequence[Subject], dlib: EmbeddingMatcher
+) -> Callable[[Sequence[Attempt]], np.ndarray]:
+    """Enrols everyone. An attempt's score is that of its probe surrogate against the stored one."""
+    gallery = enrol(subjects, folder)
+    protector = gallery.protector
+    pack = ModelPack(folder)
+    painter = Painter(pack.files["generator.onnx"])
+    not_enrolled = np.full((pack.shape.length, pack.shape.length), np.nan)
+    rotations = [protector.rotation(own) if own else not_enrolled for own in gallery.records]
+
+    def embeddings(claims: Iterable[int], codes: Iterable[np.ndarray]) -> np.ndarray:
+        latents = [rotations[claimed] @ code for claimed, code in zip(claims, codes, strict=True)]
+        return dlib.embeddings(painter.pictures(np.array(latents)), DLIB_LENGTH)
+
+    references = embeddings(range(len(subjects)), gallery.codes(protector.exact_code))
+
+    def scores(attempts: Sequence[Attempt]) -> np.ndarray:
+        claims, _, codes = zip(*attempts, strict=True)
+        return -np.linalg.norm(embeddings(claims, codes) - references[list(claims)], axis=1)
+
+    return scores
+
+
+def matching(folder: Path, subjects: Sequence[Subject], dlib: EmbeddingMatcher) -> None:
+    scores_of = scorer(folder, subjects, dlib)
+    attempts = attempts_of(ModelPack(folder), subjects)
+    whole = attempts.pop("whole")
+    claims, probe_subjects, _ = map(np.array, zip(*whole, strict=True))
+    system = Comparisons(scores_of(whole), probe_subjects, claims)
+    threshold = system.threshold_at(0.01)
+    tallies = {}
+    for kind, half_right in attempts.items():
+        owners = np.array([claimed for claimed, _, _ in half_right])
+        tallies[kind] = Tally.of(scores_of(half_right) >= threshold, owners)
 
     def measure(weights: np.ndarray) -> dict[str, float]:
-        accepted = {
-            f"accepted at that threshold with {kind}": t.rate(weights)
-            for kind, t in tallies.items()
-        }
-        return {"TMR at FMR 1%": system.curve(weights).tmr_at(0.01), **accepted}
+        rates = {"TMR at FMR 1%": system.curve(weights).tmr_at(0.01)}
+        for kind, tally in tallies.items():
+            rates[f"accepted at that threshold with {kind}"] = tally.rate(weights)
+        return rates
 
     show(measure, [subject.person for subject in subjects])
 
 
-def appearance(pack: ModelPack, subjects: list[Subject]) -> None:
-    latents = unit(np.random.default_rng(0).normal(size=(2 * SAMPLE, 100)))
-    drawn = embed_all(
-        (surrogate.pixels_of(surrogate.draw(pack.networks["generator"], z)) for z in latents), 1
-    )
-    is_face = ~np.isnan(drawn[:, 0])
-    show(
-        lambda weights: {"dlib finds a face": np.average(is_face, weights=weights)},
-        range(len(drawn)),
-    )
+def show_mean(name: str, values: np.ndarray, scale: float) -> None:
+    show(lambda weights: {name: np.average(values, weights=weights)}, range(len(values)), scale)
 
-    def photos(paths: list) -> np.ndarray:
-        found = embed_all((load_face(path).pixels for path in track(paths, "Photos")), 0)
-        return found[~np.isnan(found[:, 0])]
 
-    data = TrainingData(read_manifest(DATA / "train.csv").checked())
-    one_each = [
-        list({s.subject: s.path for s in data.faces(held_out)}.values())
-        for held_out in (False, True)
-    ]
-    seen, unseen = (photos(paths[:: len(paths) // SAMPLE][:SAMPLE]) for paths in one_each)
-    drawn, strangers = drawn[is_face], photos([subject.faces[0] for subject in subjects])
-    for name, found in [("surrogates", drawn[: len(strangers)]), ("test people", strangers)]:
-        apart = pairwise_distances(found) + np.diag(np.full(len(found), np.nan))
-        nearest = np.nanmin(apart, axis=1).mean()
-        print(
-            f"distance among {len(found)} {name}: mean {np.nanmean(apart):.3f}, to the nearest {nearest:.3f}"
-        )
-    for name, found, others in [
-        ("surrogate to the nearest training person", drawn, seen),
-        ("surrogate to the nearest held-out person", drawn, unseen),
-        ("test person to the nearest training person", strangers, seen),
+def show_spread(name: str, embeddings: np.ndarray) -> None:
+    distances = pairwise_distances(embeddings)
+    np.fill_diagonal(distances, np.nan)
+    among = f"among {len(embeddings)} {name}"
+    row(f"mean distance {among}", f"{np.nanmean(distances):.3f}")
+    row(f"distance to the nearest {among}", f"{np.nanmin(distances, axis=1).mean():.3f}")
+
+
+def one_photo_each(samples: Sequence[Sample]) -> list[Path]:
+    """Of SAMPLE people, spread over the list."""
+    photos = list({sample.subject: sample.path for sample in samples}.values())
+    return photos[:: max(1, len(photos) // SAMPLE)][:SAMPLE]
+
+
+def appearance(pack: ModelPack, subjects: Sequence[Subject], dlib: EmbeddingMatcher) -> None:
+    latents = unit(np.random.default_rng(0).normal(size=(2 * SAMPLE, pack.shape.length)))
+    drawn = dlib.embeddings(Painter(pack.files["generator.onnx"]).pictures(latents), DLIB_LENGTH)
+    show_mean("dlib finds a face", is_usable(drawn), scale=100)
+    surrogates = drawn[is_usable(drawn)]
+
+    def faces_in(photos: Sequence[Path]) -> np.ndarray:
+        embeddings = dlib.embeddings(photos, DLIB_LENGTH)
+        return embeddings[is_usable(embeddings)]
+
+    strangers = faces_in([subject.faces[0] for subject in subjects])
+    show_spread("surrogates", surrogates[: len(strangers)])
+    show_spread("test people", strangers)
+
+    training = TrainingData(read_manifest(DATA / "train.csv").checked())
+    trained_on = faces_in(one_photo_each(training.faces(held_out=False)))
+    held_out = faces_in(one_photo_each(training.faces(held_out=True)))
+    for name, faces, others in [
+        ("surrogate to the nearest training person", surrogates, trained_on),
+        ("surrogate to the nearest held-out person", surrogates, held_out),
+        ("test person to the nearest training person", strangers, trained_on),
     ]:
-        nearest = pairwise_distances(found, others).min(axis=1)
-        show(
-            lambda weights, n=name, d=nearest: {n: np.average(d, weights=weights)},
-            range(len(found)),
-            unit=1,
-        )
+        show_mean(name, pairwise_distances(faces, others).min(axis=1), scale=1)
 
 
 if __name__ == "__main__":
     folder, subjects = pack_and_subjects(__doc__)
-    matching(ModelPack(folder), subjects, enrol(subjects, folder))
-    appearance(ModelPack(folder), subjects)
+    with tempfile.TemporaryDirectory() as scratch, closing(Cache(Path(scratch))) as cache:
+        dlib = dlib_matcher(cache)
+        matching(folder, subjects, dlib)
+        appearance(ModelPack(folder), subjects, dlib)

@@ -1,5 +1,6 @@
 """The schemes and the attacks, on made-up codes, which allow many more subjects than images do."""
 
+import galois
 import numpy as np
 import pytest
 from hypothesis import given
@@ -20,6 +21,7 @@ from veilface.service.limits import SUBJECT_LIMITS
 
 SUBJECTS = 200
 MOST_BY_LUCK = 5 / SUBJECTS  # chance names one subject, and over five once in 1,800 runs
+FEW_STEPS = 20  # of training
 
 
 def random_codes(count, shape, rng):
@@ -104,14 +106,18 @@ def check_matches_and_inverts(untuned, shape):
 
 
 def test_every_scheme_matches_a_near_code_and_is_inverted_with_its_key(pack):
+    # The vault's field. For a few decodings, compiling its arithmetic takes far longer.
+    polynomial = galois.matlab_primitive_poly(2, 6)
+    galois.GF(2**6, irreducible_poly=polynomial, compile="python-calculate")
     for scheme in built_in_schemes(pack):
-        check_matches_and_inverts(scheme, pack.shape)
+        is_learned = isinstance(scheme, SecureTriplet)
+        check_matches_and_inverts(SecureTriplet(FEW_STEPS) if is_learned else scheme, pack.shape)
 
 
 def test_schemes_and_queries_take_a_code_of_another_shape():
     shape = CodeShape(30, 40)
-    schemes = [BioHashing(), IndexOfMax(), WinnerTakesAll(), FuzzyCommitment(), SecureTriplet(20)]
-    for scheme in schemes:
+    learned = SecureTriplet(FEW_STEPS)
+    for scheme in [BioHashing(), IndexOfMax(), WinnerTakesAll(), FuzzyCommitment(), learned]:
         check_matches_and_inverts(scheme, shape)
     rng = np.random.default_rng(0)
     target = Target(Leaky(), cohort_of(4, shape, rng), rng)

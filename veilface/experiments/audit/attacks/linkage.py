@@ -104,7 +104,7 @@ def _trained_linker(
     codes = _training_codes(training, target.rng)
     features = target.scheme.features(Templates.of(target.scheme, codes, target.rng, master).values)
     subjects = np.tile(np.arange(TRAINING_SUBJECTS), TRAINING_TEMPLATES)
-    components = min(MOST_COMPONENTS, features.shape[1])
+    components = min(MOST_COMPONENTS, features.shape[1], TRAINING_SUBJECTS - 1)
     analysis = LinearDiscriminantAnalysis("eigen", shrinkage=0.3, n_components=components)
     analysis.fit(features, subjects)
 

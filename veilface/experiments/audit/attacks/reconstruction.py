@@ -1,4 +1,7 @@
-"""From a guessed code to a face image and an eye image, which are then shown to matchers."""
+"""From a guessed code to a face image and an eye image, which are then shown to matchers.
+
+veilface's quality gates are left out. They are no defence, since an attacker can polish a picture.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -127,11 +130,15 @@ class Reconstruction:
             found[name] = judge(latents, eyes)
         return found
 
+    def _centred_half(self, trait: str, image: np.ndarray) -> np.ndarray:
+        """Whatever the image's quality."""
+        return self._pack.centring.half(trait, self._pack.encode(trait, image).code)
+
     def _face_code(self, latent: np.ndarray) -> np.ndarray:
-        return self._pack.centring.half("face", self._pack.face_code(self._painter.paint(latent)))
+        return self._centred_half("face", self._painter.paint(latent))
 
     def _iris_code(self, eye: np.ndarray) -> np.ndarray:
-        return self._pack.centring.half("iris", self._pack.iris_code(eye))
+        return self._centred_half("iris", eye)
 
     def _texture_code(self, texture: np.ndarray) -> np.ndarray:
         return self._pack.centring.half("iris", self._pack.texture_code(self._scaled(texture)))

@@ -141,7 +141,8 @@ class FuzzyVault(Scheme):
         stored_hash = template[-HASH_BYTES:]
         picked = np.where(_binarised(probes, self.points), for_one, for_zero)
         code = _reed_solomon(self.points, self.coefficients)
-        is_near = (picked != self._genuine[bytes(stored_hash)]).sum(axis=1) <= code.t
+        errors = np.count_nonzero(picked != self._genuine[bytes(stored_hash)], axis=1)
+        is_near = errors <= code.t
         secrets = np.zeros((len(probes), self.coefficients), np.uint8)
         opened = np.zeros(len(probes), bool)
         if is_near.any():

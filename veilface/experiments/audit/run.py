@@ -19,7 +19,7 @@ from veilface.experiments.audit.attacks.linkage import linkage
 from veilface.experiments.audit.attacks.queries import queries
 from veilface.experiments.audit.attacks.reconstruction import Reconstruction
 from veilface.experiments.audit.people import People
-from veilface.experiments.audit.schemes import surrogate as surrogate_schemes
+from veilface.experiments.audit.schemes import surrogate
 from veilface.experiments.audit.schemes.fuzzy import FuzzyCommitment, FuzzyVault
 from veilface.experiments.audit.schemes.hashing import BioHashing, IndexOfMax, WinnerTakesAll
 from veilface.experiments.audit.schemes.learned import SecureTriplet
@@ -45,18 +45,17 @@ def _missing_for_encryption() -> list[str]:
 
 def built_in_schemes(pack: ModelPack) -> list[Scheme]:
     """Not yet tuned. The encrypted one is among them only if its extra is installed."""
-    s = surrogate_schemes
     schemes: list[Scheme] = [
-        s.Unprotected(),
-        s.UnkeyedSurrogate(pack),
-        s.OneKeySurrogate(pack),
-        s.Default(pack),
-        s.DefaultWithToken(pack),
+        surrogate.Unprotected(pack),
+        surrogate.UnkeyedSurrogate(pack),
+        surrogate.OneKeySurrogate(pack),
+        surrogate.Default(pack),
+        surrogate.DefaultWithToken(pack),
     ]
     if not _missing_for_encryption():
         from veilface.experiments.audit.schemes.encrypted import Encrypted
 
-        schemes.append(Encrypted())
+        schemes.append(Encrypted(pack))
     return [
         *schemes,
         BioHashing(),

@@ -118,7 +118,7 @@ def test_large_images_at_once_fit_under_a_cap(service, post):
     door = service.client("match")
 
     def assess(face):
-        return post(door, "identify", 0, files={"face": face}).json()["message"]
+        return door.post("assess", files={"face": face}).json()["face"]["advice"]
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: post(door, "verify", 0, subject="s0"), range(6)))

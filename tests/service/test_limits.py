@@ -13,7 +13,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from veilface import Gallery
-from veilface.cli.service import forget_failures
 from veilface.errors import VeilfaceError
 from veilface.gallery.stores.places import place_of
 from veilface.service.limits import Limit, seconds_locked, tries_left
@@ -63,6 +62,7 @@ def test_to_a_door_a_locked_subject_is_nobody(strict, post, logged, folder, comm
     for verb, fields in [("identify", {}), ("verify", {"subject": "s1"})]:
         reply = post(door, verb, 1, **fields)
         assert (reply.status_code, reply.json()["locked"]) == (429, "access_token")
+    assert command("access", "unlock", folder, "--name", "mtach")[0] == 2
     assert command("access", "unlock", folder, "--name", "match")[0] == 0
     assert post(door, "identify", 1).json()["subject"] == "s1"
 
@@ -71,10 +71,13 @@ def test_to_a_door_a_locked_subject_is_nobody(strict, post, logged, folder, comm
     assert post(desk, "identify", 0).json()["subject"] == "s0"
 
 
-def test_what_lifts_a_subject_s_lock(gallery, folder, key_file, serve, post, command, logged):
+def test_what_lifts_a_subject_s_lock(
+    gallery, folder, key_file, serve, post, command, logged, photos
+):
     service = serve(folder, "--key-file", key_file, "--subject-limit", "1/1d")
     desk = service.client("manage")
     s0 = {"subject": "s0"}
+    images = ["--face", photos / "face-0-0.png", "--iris", photos / "iris-0-0.png"]
 
     def enrol_anew():
         gallery.remove("s0")
@@ -84,7 +87,7 @@ def test_what_lifts_a_subject_s_lock(gallery, folder, key_file, serve, post, com
     ways = [
         lambda: desk.post("unlock", params=s0).raise_for_status(),
         lambda: command("access", "unlock", folder, " s0"),
-        lambda: forget_failures(str(folder), ["s0"]),
+        lambda: command("enroll", folder, "s0", *images, "--replace", "--key-file", key_file),
         enrol_anew,
     ]
     for lift in ways:
@@ -133,7 +136,7 @@ def test_the_first_release_s_files_are_taken_over(
     assert not list(tmp_path.rglob("failures*"))
 
 
-@pytest.mark.parametrize("kind", ["postgres_url"])
+@pytest.mark.parametrize("kind", ["folder", "postgres_url"])
 def test_writers_who_wait_stall_no_attempt(
     kind, request, key_file, serve, post, logged, eventually
 ):

@@ -12,6 +12,9 @@ from conftest import capture
 from veilface import Gallery, errors
 from veilface.service.statuses import status_of
 
+QUALITIES = {"face_quality", "iris_quality"}
+TRIES = {"tries_left", "locked", "seconds"}
+
 
 def test_every_verb_and_its_log(service, gallery, post, logged):
     desk = service.client("manage")
@@ -21,18 +24,21 @@ def test_every_verb_and_its_log(service, gallery, post, logged):
 
     enrolled = post(desk, "enroll", 2, subject="a/b ?c")
     assert enrolled.status_code == 201
-    assert set(enrolled.json()) == {"subject"}
+    assert set(enrolled.json()) == {"subject", "dropped", *QUALITIES}
     assert post(desk, "enroll", 2, subject="a/b ?c").status_code == 409
 
+    expected = gallery.verify("a/b ?c", **capture(2, 1))
     assert post(door, "verify", 2, 1, subject="a/b ?c").json() == {
         "match": True,
         "tries_left": 5,
         "locked": None,
         "seconds": None,
+        "face_quality": expected.face_quality,
+        "iris_quality": expected.iris_quality,
     }
     assert post(door, "verify", 3, subject="a/b ?c").json()["match"] is False
     named = post(door, "identify", 1, 1).json()
-    assert set(named) == {"subject", "not_searched", "tries_left", "locked", "seconds"}
+    assert set(named) == {"subject", "not_searched", *TRIES, *QUALITIES}
     assert named["subject"] == "s1"
 
     before = desk.get("surrogate", params={"subject": "s0"}).content
@@ -51,6 +57,25 @@ def test_every_verb_and_its_log(service, gallery, post, logged):
     keys = {"time", "who", "from", "action", "status", "subject", "match", "error"}
     assert {key for entry in entries for key in entry} == keys
     assert {entry["from"] for entry in entries} == {"127.0.0.1"}
+
+
+def test_assess(service, gallery, photos, post):
+    door = service.client("match")
+    expected = gallery.assess(**capture(0))
+    both = post(door, "assess", 0).json()
+    assert both["iris"] == {
+        "quality": expected.iris.quality.score,
+        "parts": expected.iris.quality.parts,
+        "advice": None,
+        "can_enroll": True,
+        "can_probe": True,
+    }
+    swapped = door.post("assess", files={"face": (photos / "iris-0-0.png").read_bytes()}).json()
+    assert swapped["iris"] is None
+    assert swapped["face"]["advice"] and not swapped["face"]["can_probe"]
+    assert door.post("assess").status_code == 422
+    assert post(door, "assess", 0, files={"iris": b"no image"}).json()["iris"]["quality"] == 0
+    assert door.post("assess", files=[("face", b"one"), ("face", b"two")]).status_code == 422
 
 
 def test_subjects_are_paged_and_searched(service, gallery):
@@ -79,7 +104,7 @@ def test_access_tokens_and_their_roles(service, folder, command, logged):
         assert allowed(nobody) == public
         assert nobody.get("/openapi.json").status_code == 401
         assert nobody.get("/").status_code == 200
-    assert allowed(door) == {*public, "/whoami", "/verify", "/identify"}
+    assert allowed(door) == {*public, "/whoami", "/verify", "/identify", "/assess"}
     assert allowed(service.client("manage")) == set(paths)
 
     _, service.tokens["new"] = command("access", "grant", folder, "monitor", "--role", "metrics")
@@ -96,7 +121,7 @@ def test_bad_requests_get_the_one_shape(service, photos, post):
     desk = service.client("manage")
     paths = {trait: str(photos / f"{trait}-0-0.png") for trait in ("face", "iris")}
     by_path = desk.post("verify", data={"subject": "s0", **paths})
-    assert str(photos) not in by_path.text
+    assert str(photos) not in by_path.text and "iris: Upload the file" in by_path.text
     form = {"Content-Type": "multipart/form-data; boundary=b"}
     head = b'--b\r\nContent-Disposition: form-data; name="face"; filename="f"\r\n\r\n'
     endless = iter([head, *[bytes(2**20)] * 65])
@@ -105,6 +130,7 @@ def test_bad_requests_get_the_one_shape(service, photos, post):
         (desk.post("verify", content=b"not a form", headers=form), 400, "InvalidRequest"),
         (desk.post("verify", content=bytes(65 * 2**20), headers=form), 413, "TooLarge"),
         (desk.post("verify", content=endless, headers=form), 413, "TooLarge"),
+        (desk.post("verify/"), 404, "NoSuchRoute"),
         (desk.get("nowhere"), 404, "NoSuchRoute"),
         (desk.get("verify"), 405, "MethodNotAllowed"),
     ]
@@ -180,7 +206,7 @@ def test_schemathesis_finds_no_fault(service, tmp_path):
     command += ["--header", f"Authorization: Bearer {service.tokens['manage']}"]
     environment = os.environ | {"NO_PROXY": "127.0.0.1"}
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=environment)
-    assert run.returncode == 0 and "Tested: 12" in run.stdout, run.stdout
+    assert run.returncode == 0 and "Tested: 13" in run.stdout, run.stdout
 
 
 def test_two_services_share_postgresql(postgres_url, key_file, serve, post):

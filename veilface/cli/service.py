@@ -208,8 +208,11 @@ def unlock(
         whose = {"name": name}
     else:
         raise VeilfaceError("Give either a subject, or --name with an access token's name.")
+    access = _access(place, access_file)
+    if name is not None and name not in [caller.name for caller in access.callers()]:
+        raise VeilfaceError(f"There is no access token named {name!r} in {access.path}.")
     with logged_change(place, "access unlock", audit_log, **whose):
-        cleared = _clear(place, _access(place, access_file), [account])
+        cleared = _clear(place, access, [account])
     text = f"Unlocked {account.name}. Failures cleared: {cleared}."
     if not cleared:
         text = (

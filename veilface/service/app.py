@@ -18,12 +18,12 @@ from veilface.service.access import AccessFile
 from veilface.service.audit_log import AuditLog
 from veilface.service.failures import Failures
 from veilface.service.guard import Guard
-from veilface.service.keyless import add_keyless_route
 from veilface.service.lanes import Lane
 from veilface.service.limiter import Limiter
 from veilface.service.managing import add_changing_routes, add_reading_routes
 from veilface.service.matching import add_matching_routes
 from veilface.service.metrics import Metrics
+from veilface.service.qualities import add_assessing_route
 from veilface.service.settings import Settings
 from veilface.service.status_routes import Checks, add_status_routes
 from veilface.service.uploads import UploadRoom
@@ -71,6 +71,7 @@ def _empty_app() -> FastAPI:
         title="veilface",
         version=version("veilface"),
         openapi_url=None,
+        redirect_slashes=False,  # behind a proxy, that would send uploads to plain HTTP
         telemetry=silent,
         exception_handlers={HTTPException: problems.handle, Exception: problems.handle},
     )
@@ -92,6 +93,7 @@ def _add_ordinary_routes(
     resources.callback(limiter.close)
     door = guard.router("match")
     add_matching_routes(door, gallery, limiter, matching)
+    add_assessing_route(door, gallery, matching)
     app.include_router(door)
     desk = guard.router("manage")
     add_changing_routes(desk, gallery, limiter, _lane(settings, resources))
@@ -105,6 +107,7 @@ def _add_keyless_routes(
     app: FastAPI, settings: Settings, guard: Guard, resources: ExitStack
 ) -> None:
     from veilface.gallery.stores.encrypted.server import Server
+    from veilface.service.keyless import add_keyless_route
 
     server = resources.enter_context(closing(Server(Path(settings.location))))
     router = guard.router("encrypted")

@@ -1,25 +1,21 @@
 """The one route of an encrypted gallery's server."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, get_args
 
 from fastapi import APIRouter, Request, Response
 
+from veilface.gallery.stores.encrypted.messages import Describe, Question
+from veilface.gallery.stores.encrypted.server import Server
 from veilface.service.audit_log import Entry
 from veilface.service.guard import visit_of
 from veilface.service.lanes import Lane
 
-if TYPE_CHECKING:
-    from veilface.gallery.stores.encrypted.server import Server
-
 BINARY = "application/octet-stream"
 # Any other message is logged as a change, so a new kind cannot slip past the log.
-_LOOKUPS = ("describe", "getpack", "getlearned", "listsubjects", "look")
-_READS = {
-    f"encrypted {name}" for name in (*_LOOKUPS, "fetch", "readslots", "sample", "verify", "search")
-}
+_READS = {f"encrypted {kind.__name__.lower()}" for kind in get_args(Describe | Question)}
 
 
-def add_keyless_route(router: APIRouter, server: "Server", lane: Lane) -> None:
+def add_keyless_route(router: APIRouter, server: Server, lane: Lane) -> None:
     """Add the route that hands each message to the server."""
     binary: dict[str, Any] = {"content": {BINARY: {}}}
 

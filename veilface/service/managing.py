@@ -1,6 +1,6 @@
 """The routes of a desk, which read and change the records."""
 
-from bisect import bisect_right
+import heapq
 from collections.abc import Callable
 from typing import Annotated
 
@@ -11,6 +11,8 @@ from veilface.errors import VeilfaceError
 from veilface.gallery import Gallery
 from veilface.gallery.inputs import LONGEST_SUBJECT
 from veilface.manifest import normal_id
+from veilface.packs.samples import Accepted
+from veilface.service.faults import Fault, faults_in
 from veilface.service.fields import (
     Eye,
     EyeField,
@@ -26,6 +28,7 @@ from veilface.service.fields import (
 from veilface.service.guard import visit_of
 from veilface.service.lanes import Lane, Result
 from veilface.service.limiter import Limiter
+from veilface.service.qualities import Qualities
 
 LONGEST_PAGE = 1000
 
@@ -34,6 +37,10 @@ Text = Annotated[str, Query(max_length=LONGEST_SUBJECT)]
 
 class Done(BaseModel):
     subject: str
+
+
+class Enrolled(Qualities, Done):
+    dropped: list[Fault] = Field(description="The poor samples that were left out.")
 
 
 class Unlocked(Done):
@@ -73,12 +80,12 @@ def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
         replace: Annotated[bool, Form()] = False,
         token: SubjectToken = None,
         passphrase: Passphrase = None,
-    ) -> Done:
+    ) -> Enrolled:
         """Store a subject, who starts with no failures."""
         subject = noted(request, subject)
 
-        def store() -> None:
-            gallery.enroll(
+        def store() -> Accepted:
+            accepted = gallery.enroll(
                 subject,
                 face=samples("face", face),
                 iris=samples("iris", iris),
@@ -88,9 +95,15 @@ def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
                 passphrase=passphrase,
             )
             forget_failures(request, subject)
+            return accepted
 
-        await change(request, store)
-        return Done(subject=subject)
+        accepted = await change(request, store)
+        return Enrolled(
+            subject=subject,
+            face_quality=accepted.face_quality,
+            iris_quality=accepted.iris_quality,
+            dropped=[fault for message in accepted.dropped for fault in faults_in(message)],
+        )
 
     @router.post("/renew")
     async def renew(request: Request, subject: SubjectQuery) -> Done:
@@ -132,11 +145,13 @@ def add_reading_routes(router: APIRouter, gallery: Gallery, lane: Lane) -> None:
         wanted = normal_id(search).casefold()
 
         def page() -> Subjects:
-            found = [subject for subject in gallery.subjects() if wanted in subject.casefold()]
-            start = bisect_right(found, after)
-            shown = found[start : start + limit]
-            has_more = start + limit < len(found)
-            return Subjects(subjects=shown, total=len(found), next=shown[-1] if has_more else None)
+            # `Gallery.subjects` would check every record, for each page.
+            ids = set(gallery.store.ids()).difference(gallery.left_out)
+            found = [subject for subject in ids if wanted in subject.casefold()]
+            remaining = [subject for subject in found if subject > after]
+            shown = heapq.nsmallest(limit, remaining)
+            last = shown[-1] if len(remaining) > limit else None
+            return Subjects(subjects=shown, total=len(found), next=last)
 
         return await lane.run(page)
 

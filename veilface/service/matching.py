@@ -20,13 +20,14 @@ from veilface.service.guard import caller_of, visit_of
 from veilface.service.lanes import Lane
 from veilface.service.limiter import NOBODY, Attempt, Limiter
 from veilface.service.problems import Tries
+from veilface.service.qualities import Qualities
 
 
-class Decision(Tries):
+class Decision(Qualities, Tries):
     match: bool
 
 
-class Named(Tries):
+class Named(Qualities, Tries):
     subject: str | None
     not_searched: int
 
@@ -73,6 +74,8 @@ def add_matching_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
         visit.match = visit.entry["match"] = result.match
         return Decision(
             match=result.match,
+            face_quality=result.face_quality,
+            iris_quality=result.iris_quality,
             **asdict(standing),
         )
 
@@ -111,5 +114,7 @@ def add_matching_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
         return Named(
             subject=subject,
             not_searched=found.not_searched,
+            face_quality=found.face_quality,
+            iris_quality=found.iris_quality,
             **tries,
         )

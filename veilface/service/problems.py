@@ -69,7 +69,7 @@ def busy() -> HTTPException:
 def refusal_of(error: Exception, standing: Standing | None = None) -> Refusal:
     """The reply to any error. That of a server's fault hides its message, which may name files."""
     if isinstance(error, RequestValidationError):  # FastAPI's own reply would repeat the input
-        faults = [f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors()]
+        faults = map(_explained, error.errors())
         return Refusal(422, Problem(error="InvalidRequest", message="; ".join(faults)))
     if isinstance(error, ClientDisconnect):
         error = HTTPException(400, "The body was cut short.")
@@ -86,6 +86,13 @@ def refusal_of(error: Exception, standing: Standing | None = None) -> Refusal:
     images = faults_in(message) if isinstance(error, CaptureError) else None
     problem = Problem(error=type(error).__name__, message=message, images=images, **tries)
     return Refusal(status, problem, headers)
+
+
+def _explained(fault: Mapping[str, Any]) -> str:
+    field = [part for part in fault["loc"] if isinstance(part, str)][-1]  # not an item's number
+    if "Expected UploadFile" in fault["msg"]:
+        return f"{field}: Upload the file itself. A path or other text is not read"
+    return f"{field}: {fault['msg']}"
 
 
 async def handle(request: Request, error: Exception) -> Response:

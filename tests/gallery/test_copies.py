@@ -89,6 +89,18 @@ def test_a_removal_outlasts_a_restored_folder(gallery, folder, key_file, tmp_pat
         assert restored.verify("someone-to-forget", **capture(2, 1))
 
 
+def test_machines_with_key_files_of_their_own_each_bring_their_removals(
+    gallery, folder, key_file, tmp_path
+):
+    backup = shutil.copytree(folder, tmp_path / "backup")
+    with Gallery.open(folder, shutil.copy(key_file, tmp_path / "other.key")) as other:
+        gallery.remove("s0")
+        other.remove("s1")
+        put_back(backup, folder)
+        assert other.erase_left_out() == ["s1"]
+        assert gallery.erase_left_out() == ["s0"]
+
+
 @both_kinds
 def test_a_removed_subject_can_enrol_again(gallery, folder, key_file):
     gallery.remove("s0")

@@ -87,14 +87,11 @@ def test_a_released_gallery_in_postgresql(tmp_path, postgres_url):
 
 
 @each_kind
-def test_a_gallery_that_cannot_be_written_still_verifies(tmp_path, kind):
+def test_a_gallery_that_cannot_be_written_is_read_as_it_is(tmp_path, kind):
     place, key_file = released(kind, tmp_path)
     (place / f"{kind}.sqlite.lock").mkdir()  # this stops root's writes too
     with Gallery.open(place, key_file) as gallery:
-        assert gallery.verify("synthetic-a", **A)
-        assert not gallery.verify("synthetic-b", **A)
-        if kind == "gallery":
-            assert gallery.identify(**A).subject == "synthetic-a"
+        assert_whole(gallery, kind == "gallery")
         with pytest.raises(errors.GalleryError, match="Cannot write"):
             gallery.remove("synthetic-a")
     assert stored(place, "SELECT format FROM header") == [1]

@@ -4,6 +4,7 @@ The file lies beside the key file. It holds no id: only a digest of each under t
 """
 
 import os
+import secrets
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -19,9 +20,12 @@ from veilface.gallery.stores.database import Database
 from veilface.gallery.stores.state import History
 from veilface.plumbing.files import own_like
 
+_TABLES = sql.MetaData()
+# Machines that share a database may each keep a file, whose removals are followed apart.
+_FILE = sql.Table("file", _TABLES, sql.Column("id", sql.Text, nullable=False))
 _TABLE = sql.Table(
     "removals",
-    sql.MetaData(),
+    _TABLES,
     sql.Column("place", sql.Text, primary_key=True),
     sql.Column("time", sql.BigInteger, primary_key=True),  # microseconds, rising at each place
     sql.Column("key_id", sql.Text, nullable=False),
@@ -39,7 +43,7 @@ class Unseen:
 
     Attributes:
         digests: By the key that made them.
-        latest: By place, the time of the last one.
+        latest: By source, as in `History.seen`, the time of the last one.
     """
 
     digests: dict[bytes, set[bytes]] = field(default_factory=lambda: defaultdict(set), repr=False)
@@ -62,23 +66,26 @@ class Removals:
 
     def record(self, subject: str, place: str, key: Key, history: History) -> History:
         """Durable on return. Gives the history of the gallery once the subject is removed."""
-        now = max(time.time_ns() // 1000, history.seen.get(place, 0) + 1)
-        digest = mac(_digest_key(key), subject)
-        row = {"place": place, "time": now, "key_id": key.id, "digest": digest}
         database = Database(self._writable())
         with closing(database), database.transaction(write=True) as connection:
-            _TABLE.create(connection, checkfirst=True)
+            if not _is_begun(connection):
+                _TABLES.create_all(connection)
+                connection.execute(_FILE.insert(), {"id": secrets.token_hex(4)})
+            source = _source(connection, place)
+            now = max(time.time_ns() // 1000, history.seen.get(source, 0) + 1)
+            digest = mac(_digest_key(key), subject)
+            row = {"place": place, "time": now, "key_id": key.id, "digest": digest}
             connection.execute(_TABLE.insert(), row)
-        return replace(history, seen=history.seen | {place: now})
+        return replace(history, seen=history.seen | {source: now})
 
     def unseen(self, history: History, places: Collection[str] | None = None) -> Unseen:
         """Those made at these places, or anywhere."""
         unseen = Unseen()
         by_key_id = defaultdict(set)
         for file in {self._beside_key, self._in_config}:
-            for row in _rows_after(file, history, places):
+            for source, row in _rows_after(file, history, places):
                 by_key_id[row.key_id].add(row.digest)
-                unseen.latest[row.place] = max(row.time, unseen.latest.get(row.place, 0))
+                unseen.latest[source] = max(row.time, unseen.latest.get(source, 0))
         if by_key_id:
             # A key that is gone has taken every copy that it opened with it.
             for key_id, key in self._keyring.keys().items():
@@ -101,14 +108,26 @@ class Removals:
         return file
 
 
-def _rows_after(file: Path, history: History, places: Collection[str] | None) -> Iterator[sql.Row]:
+def _is_begun(connection: sql.Connection) -> bool:
+    return sql.inspect(connection).has_table(_FILE.name)
+
+
+def _source(connection: sql.Connection, place: str) -> str:
+    return f"{place}.{connection.scalar(sql.select(_FILE.c.id))}"
+
+
+def _rows_after(
+    file: Path, history: History, places: Collection[str] | None
+) -> Iterator[tuple[str, sql.Row]]:
     if not os.path.exists(file):  # noqa: PTH110  (Path.exists raises if the folder is another's)
         return
     with closing(Database(file)) as database, database.transaction() as connection:
-        if not sql.inspect(connection).has_table(_TABLE.name):
+        if not _is_begun(connection):
             return
         if places is None:
             places = connection.scalars(sql.select(_TABLE.c.place).distinct()).all()
         for place in places:
-            is_later = _TABLE.c.time > history.seen.get(place, 0)
-            yield from connection.execute(_TABLE.select().filter_by(place=place).where(is_later))
+            source = _source(connection, place)
+            is_later = _TABLE.c.time > history.seen.get(source, 0)
+            for row in connection.execute(_TABLE.select().filter_by(place=place).where(is_later)):
+                yield source, row

@@ -22,7 +22,8 @@ class History:
 
     Attributes:
         home: The mark of the place where it was last written. Empty in format 1.
-        seen: By place, the time of the last removal there that it has taken in.
+        seen: The time of the last removal that it has taken in from each source: a place, and
+            the file that recorded removals there.
     """
 
     home: str = ""

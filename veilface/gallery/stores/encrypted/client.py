@@ -69,7 +69,6 @@ class EncryptedStore:
         self._place = place
         self._channel = channel
         self._writing = threading.Lock()
-        self._why_outdated = ""
         try:
             description = self._describe()
             self.id = description.gallery_id
@@ -77,7 +76,8 @@ class EncryptedStore:
             self.keyring = Keyring(key_file, self.id)
             self._session = self._open_session(description, None)
             if self._session.edition.open_state(description.state).must_learn(self.pack):
-                self._try_to_bring_up_to_date()
+                with suppress(GalleryError):  # it may be read-only
+                    self._write(lambda session: None)
         except BaseException:
             channel.close()
             raise
@@ -102,18 +102,7 @@ class EncryptedStore:
         return self._attempt(lambda session: session.scores(subject, probe))
 
     def search(self, probe: Probe, count: int) -> Shortlist:
-        if not self._session.is_centred:
-            self._try_to_bring_up_to_date()
-
-        def search(session: Session) -> Shortlist:
-            if not session.is_centred:
-                raise GalleryError(
-                    f"{self._place.shown} cannot be searched until it is migrated, and that needs "
-                    f"it to be written once. {self._why_outdated}"
-                )
-            return session.search(probe, count)
-
-        return self._attempt(search)
+        return self._attempt(lambda session: session.search(probe, count))
 
     def subjects(self) -> dict[str, bool]:
         return dict.fromkeys(self.ids(), False)
@@ -151,12 +140,6 @@ class EncryptedStore:
         session.hand_over(Edition.new(key, self.id, pack))
         self._session = self._open_session(self._describe(), pack)
         return self._session
-
-    def _try_to_bring_up_to_date(self) -> None:
-        try:
-            self._write(lambda session: None)
-        except GalleryError as error:  # it may be read-only
-            self._why_outdated = str(error)
 
     def _write(self, work: Callable[[Session], object]) -> None:
         def once_migrated(session: Session) -> None:

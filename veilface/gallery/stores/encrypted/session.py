@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -13,7 +13,7 @@ import numpy as np
 from veilface import errors
 from veilface.fusion import own_scores
 from veilface.fusion.code import join
-from veilface.fusion.decision import Scores
+from veilface.fusion.decision import Scores, compare
 from veilface.fusion.own_scores import Learned
 from veilface.gallery.stores.encrypted import messages as m
 from veilface.gallery.stores.encrypted.edition import Edition
@@ -85,6 +85,8 @@ class Session:
 
     def search(self, probe: Probe, count: int) -> Shortlist:
         """Every directory comes back, since asking for the best slots' names would tell."""
+        if not self.is_centred:
+            return self._search_here(probe, count)
         reply = self.ask(m.Search(self._cipher.block_probe(probe.centred)), m.Searched)
         judge = self.judge(reply.state)
         history = self._history(reply.state)
@@ -165,19 +167,12 @@ class Session:
     def hand_over(self, new: Edition) -> None:
         """Encrypt everything again, a block at a time, and then switch at once."""
         standing = self.look([])
-        capacity = self.edition.packing.block.capacity
         subjects = set()
-        for number, start in enumerate(range(0, standing.end, capacity)):
-            slots = list(range(start, start + capacity))
-            found = self.ask(m.ReadSlots(standing.revision, slots), m.Occupants)
-            codes = self._codes(found)
-            if not codes.keys() <= set(slots):
-                raise m.malformed("it holds slots that were not asked for")
+        for number, (occupants, codes) in enumerate(self._blocks(standing)):
             sealed_codes = {
-                one.slot: new.seal_code(one.subject, one.eye, codes[one.slot])
-                for one in found.occupants
+                one.slot: new.seal_code(one.subject, one.eye, codes[one.slot]) for one in occupants
             }
-            subjects |= {occupant.subject for occupant in found.occupants}
+            subjects |= {occupant.subject for occupant in occupants}
             for units in _in_parts(new.whole_block(number, codes, standing.end)):
                 self.ask(m.Stage(standing.revision, new.name, units, sealed_codes), m.Done)
         state = replace(
@@ -190,6 +185,42 @@ class Session:
         sealed = state.seal(new.sealer)
         commit = m.Commit(standing.revision, new.name, new.tag, sealed, new.pack.digest, files)
         self.ask(commit, m.Done)
+
+    def _blocks(
+        self, standing: m.Standing
+    ) -> Iterator[tuple[list[m.Occupant], dict[int, np.ndarray]]]:
+        """Each block's occupants, and their codes by slot."""
+        capacity = self.edition.packing.block.capacity
+        for start in range(0, standing.end, capacity):
+            slots = list(range(start, start + capacity))
+            found = self.ask(m.ReadSlots(standing.revision, slots), m.Occupants)
+            if not {occupant.slot for occupant in found.occupants} <= set(slots):
+                raise m.malformed("it holds slots that were not asked for")
+            yield found.occupants, self._codes(found)
+
+    def _search_here(self, probe: Probe, count: int) -> Shortlist:
+        """For a gallery that could not be migrated: the client fetches every code."""
+        pack = self.edition.pack
+        standing = self.look([])
+        judge = self.judge(standing.state)
+        history = self._history(standing.state)
+        owners = []
+        centred = []
+        for occupants, codes in self._blocks(standing):
+            owners += [occupant.subject for occupant in occupants]
+            centred += [pack.centring(codes[occupant.slot]) for occupant in occupants]
+        scores = compare(probe.centred, np.reshape(centred, (-1, pack.shape.length)), pack.shape)
+
+        def scores_at(rows: Any) -> Scores:
+            return Scores(scores.face[rows], scores.iris[rows])
+
+        rule = judge.rule_for(probe)
+        names = shortlist(scores.fused, scores_at, owners.__getitem__, rule, count, len(owners))
+        found = {
+            name: [scores_at(row) for row, owner in enumerate(owners) if owner == name]
+            for name in names
+        }
+        return Shortlist(found, judge, history, len(owners))
 
     def _scores_here(self, subject: str, probe: Probe) -> Compared:
         """For a gallery that could not be migrated: the client fetches the codes and compares."""

@@ -8,8 +8,12 @@ import shutil
 import signal
 import traceback
 
+import numpy as np
 import sqlalchemy as sql
 from conftest import ROOT
+
+from veilface.fusion.centring import Centring, LocalCentring
+from veilface.packs.pack import ModelPack
 
 RELEASED = ROOT / "tests" / "format-1"
 PASSPHRASE = "for tests only"
@@ -44,6 +48,21 @@ def altered_pack(pack, folder, files):
 def relabelled(pack, network):
     """A network's file with a description added, which a gallery must take for another network."""
     return {f"{network}.onnx": pack.files[f"{network}.onnx"] + b"\x32\x05other"}
+
+
+def give_centring(monkeypatch, digest, face):
+    """From now on the pack with this digest has a centring that moves faces towards this one."""
+    shift = -face[None]
+    local = LocalCentring(shift, shift, np.eye(len(face)))
+    load = ModelPack.__init__
+
+    def load_and_amend(pack, *arguments):
+        load(pack, *arguments)
+        if pack.digest == digest:
+            pack.centring = Centring(pack.shape, {**pack.centring.by_trait, "face": local})
+
+    monkeypatch.setattr(ModelPack, "__init__", load_and_amend)
+    return local
 
 
 def in_child(work):

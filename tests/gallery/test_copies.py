@@ -93,12 +93,14 @@ def test_machines_with_key_files_of_their_own_each_bring_their_removals(
     gallery, folder, key_file, tmp_path
 ):
     backup = shutil.copytree(folder, tmp_path / "backup")
-    with Gallery.open(folder, shutil.copy(key_file, tmp_path / "other.key")) as other:
-        gallery.remove("s0")
-        other.remove("s1")
-        put_back(backup, folder)
-        assert other.erase_left_out() == ["s1"]
-        assert gallery.erase_left_out() == ["s0"]
+    key_files = {"s0": key_file, "s1": shutil.copy(key_file, tmp_path / "other.key")}
+    for subject in ("s0", "s1"):
+        with Gallery.open(folder, key_files[subject]) as machine:
+            machine.remove(subject)
+    put_back(backup, folder)
+    for subject in ("s1", "s0"):
+        with Gallery.open(folder, key_files[subject]) as machine:
+            assert machine.erase_left_out() == [subject]
 
 
 @both_kinds

@@ -8,7 +8,8 @@ from functools import partial
 
 import pytest
 import sqlalchemy as sql
-from galleries import PASSPHRASE, RELEASED, is_killed, released, released_probe
+from conftest import random_codes
+from galleries import PASSPHRASE, RELEASED, give_centring, is_killed, released, released_probe
 
 from veilface import Gallery, errors
 from veilface.gallery.stores.database import Database
@@ -30,6 +31,11 @@ def assert_whole(gallery, with_secrets):
         assert gallery.verify("synthetic-passphrase", **A, passphrase=PASSPHRASE)
 
 
+def forbid_writing(place):
+    """This stops root's writes too, which a file's mode does not."""
+    (place / f"{place.name}.sqlite.lock").mkdir()
+
+
 def stored(place, query):
     with closing(sqlite3.connect(next(place.glob("*.sqlite")))) as connection:
         return [row[0] for row in connection.execute(query)]
@@ -45,6 +51,28 @@ def test_the_committed_gallery_opens_whole(tmp_path, kind):
         gallery.upgrade()
     with Gallery.open(place, key_file) as gallery:
         assert_whole(gallery, kind == "gallery")
+
+
+@each_kind
+@pytest.mark.parametrize("state", ["released", "migrated", "read-only"])
+def test_a_later_release_s_centring_needs_no_command(tmp_path, monkeypatch, kind, state):
+    place, key_file = released(kind, tmp_path)
+    if state == "migrated":
+        Gallery.open(place, key_file).close()
+    if state == "read-only":
+        forbid_writing(place)
+    pack = ModelPack(place / "model")
+    probe = pack.face_code(A["face"])
+    other = pack.face_code(released_probe("b", "b-left")["face"])
+    centred = give_centring(monkeypatch, pack.digest, random_codes(1)[0, :50] * 2)
+    expected = centred(probe) @ centred(other)
+    with Gallery.open(place, key_file) as gallery:
+        first, second = gallery.identify(**A).candidates
+        verified = gallery.verify("synthetic-b", **A)
+    assert first.subject == "synthetic-a"
+    for result in (second, verified):  # their reference is from another photo than `other`
+        assert result.face_score == pytest.approx(expected, abs=0.1)
+    assert expected > probe @ other + 0.3
 
 
 def test_the_committed_export_rebuilds_its_gallery(tmp_path):
@@ -89,7 +117,7 @@ def test_a_released_gallery_in_postgresql(tmp_path, postgres_url):
 @each_kind
 def test_a_gallery_that_cannot_be_written_is_read_as_it_is(tmp_path, kind):
     place, key_file = released(kind, tmp_path)
-    (place / f"{kind}.sqlite.lock").mkdir()  # this stops root's writes too
+    forbid_writing(place)
     with Gallery.open(place, key_file) as gallery:
         assert_whole(gallery, kind == "gallery")
         with pytest.raises(errors.GalleryError, match="Cannot write"):

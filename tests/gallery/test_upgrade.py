@@ -9,11 +9,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 from conftest import both_kinds, capture, command
-from galleries import altered_pack, is_killed, relabelled
+from galleries import altered_pack, give_centring, is_killed, relabelled
 
 from veilface import Gallery, errors
 from veilface.fusion.code import join, unit
 from veilface.gallery.stores.store import Enrolment
+from veilface.packs.pack import DEFAULT_PACK, ModelPack
 
 
 @pytest.fixture(params=["folder", "encrypted", "postgresql"])
@@ -85,6 +86,24 @@ def test_other_thresholds_reach_every_open_gallery(place, key_file, pack, tmp_pa
         other.upgrade(altered_pack(pack, tmp_path / "as before", {}))
     with Gallery.open(place, key_file) as gallery:
         assert gallery.verify("s0", **capture(0, 1))
+
+
+def test_another_centring_reaches_those_enrolled(place, key_file, pack, tmp_path, monkeypatch):
+    def face_scores(gallery):
+        searched = gallery.identify(**capture(2)).candidates[0]
+        return [searched.face_score, gallery.verify("s0", **capture(2)).face_score]
+
+    own, probe, third = (pack.face_code(capture(subject)["face"]) for subject in (0, 2, 3))
+    other_pack = altered_pack(pack, tmp_path / "pack", {})
+    centred = give_centring(monkeypatch, ModelPack(other_pack).digest, third)
+    expected = [centred(own) @ centred(probe)] * 2
+    with Gallery.open(place, key_file) as gallery, Gallery.open(place, key_file) as other:
+        before = face_scores(other)
+        assert before != pytest.approx(expected, abs=0.2)
+        gallery.upgrade(other_pack)
+        assert face_scores(other) == pytest.approx(expected, abs=0.06)
+        other.upgrade(DEFAULT_PACK)
+        assert face_scores(gallery) == pytest.approx(before, abs=0.002)
 
 
 def test_another_generator_redraws_everyone(gallery, key_file, pack, tmp_path):

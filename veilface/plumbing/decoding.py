@@ -1,9 +1,7 @@
 """Decodes an image file, after checking from its header that the memory for it is bounded."""
 
-import os
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import IO, Any
 
 import cv2
@@ -12,6 +10,7 @@ from PIL import ExifTags, Image
 
 from veilface.errors import CaptureError
 from veilface.plumbing import jpeg2000
+from veilface.plumbing.budget import Budget
 
 # By Pillow's names. Decoders take 4 to 32 bytes a pixel, and each limit comes to about 500 MiB.
 MOST_MEGAPIXELS = {
@@ -31,25 +30,11 @@ MOST_CMYK_MEGAPIXELS = 50
 MOST_RICH_HEIF_MEGAPIXELS = 25
 MOST_DEEP_MEGAPIXELS = 16  # with more than 8 bits in a channel
 LONGEST_SIDE = 30_000
-LARGE_PIXELS = 4_000_000
 
 FORMAT_NAMES = "JPEG, PNG, BMP, TIFF, PGM, GIF, WebP, AVIF, HEIC, JPEG 2000 or ISO/IEC 19794"
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 
-
-class _OneAtATime:
-    """Large images wait their turn, so that more threads do not take more memory."""
-
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self.lock = threading.Lock()
-
-
-_large_images = _OneAtATime()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_large_images.reset)
+_memory = Budget()  # all threads together take what one image at its limit does
 
 
 def too_large(name: str, megapixels: int = MOST_MEGAPIXELS_OF_ANY, kind: str = "") -> CaptureError:
@@ -78,12 +63,8 @@ def decoded(file: IO[bytes], name: str, enough: int) -> Iterator[Image.Image]:
     """
     with Image.open(file, formats=_formats_to_try(file, name)) as image:
         is_deep = _is_deep(image, file)
-        _check_cost(image, file, is_deep, name)
-        width, height = image.size
-        # An ordinary JPEG decodes straight to its smaller size, and need not wait.
-        is_cheap = image.format in ("JPEG", "MPO") and not image.info.get("progressive")
-        is_large = width * height > LARGE_PIXELS * (4 if is_cheap else 1)
-        with _large_images.lock if is_large else nullcontext():
+        with _memory.taking(_share_of_limit(image, file, is_deep, name)):
+            width, height = image.size
             longer = max(width, height)
             wanted = (max(1, width * enough // longer), max(1, height * enough // longer))
             image.draft(None, wanted)
@@ -126,7 +107,8 @@ def _is_deep(image: Any, file: IO[bytes]) -> bool:
     return False
 
 
-def _check_cost(image: Any, file: IO[bytes], is_deep: bool, name: str) -> None:
+def _share_of_limit(image: Any, file: IO[bytes], is_deep: bool, name: str) -> float:
+    """From 0 to 1. Raises CaptureError if the image is over a limit."""
     check_size(image.width, image.height, name)
     pixels = image.width * image.height
     if image.format == "TIFF":  # a tile is decoded whole, even where it overhangs the image
@@ -147,6 +129,7 @@ def _check_cost(image: Any, file: IO[bytes], is_deep: bool, name: str) -> None:
             raise too_large(name, megapixels, kind)
     if format == "JPEG2000" and jpeg2000.layout_of(file).is_absurd:
         raise CaptureError(name, "the JPEG 2000 image is cut into too many tiles, blocks or layers")
+    return pixels / (min(limits.values()) * 10**6)
 
 
 def _lost_its_low_bits(image: Any) -> bool:

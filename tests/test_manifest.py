@@ -144,6 +144,13 @@ def test_records_give_their_sides(tmp_path):
         assert "the record says it is the right" in manifest.problems[0].message
 
 
+@pytest.mark.parametrize(("listed", "stored"), [("é", "e\u0301"), ("e\u0301", "é")])
+def test_an_accent_finds_its_file_in_either_spelling(tmp_path, listed, stored):
+    touch(tmp_path, f"{stored}.jpg")
+    (sample,) = read(tmp_path, f"subject,face\na,{listed}.jpg\n").checked()
+    assert sample.path.samefile(tmp_path / f"{stored}.jpg")
+
+
 def test_a_pipe_is_a_problem_and_not_a_wait(tmp_path):
     os.mkfifo(tmp_path / "b.bmp")
     assert "b.bmp: not a file" in read(tmp_path, CLEAN).problems[0].message

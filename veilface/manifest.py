@@ -123,7 +123,7 @@ def read_manifest(path: str | os.PathLike[str]) -> Manifest:
             manifest.problems.append(Problem(subject, f"{path}, line {entry.line}: {entry.fault}"))
             continue
         for trait, file in entry.files.items():
-            image = path.parent / file.replace("\\", "/")
+            image = _as_on_disk(path.parent, file.replace("\\", "/"))
             _add(manifest, Sample(subject, trait, image, entry.group))
     if not manifest.samples and not manifest.problems:
         raise ManifestError(f"{path} lists no samples.")
@@ -199,6 +199,17 @@ def _person_rows(table: Table) -> Iterator[_Entry]:
         files = {trait: file for trait, file in zip(TRAITS, cells, strict=True) if file}
         fault = row.fault if subject and files else "a row needs a subject and at least one path"
         yield _Entry(row.line, subject, group, files, fault)
+
+
+def _as_on_disk(folder: Path, file: str) -> Path:
+    """An accent is one character as typed, and two in the name of a file that came from a Mac."""
+    if not file.isascii():
+        composed = unicodedata.normalize("NFC", file)
+        decomposed = unicodedata.normalize("NFD", file)
+        for spelling in (file, composed, decomposed):
+            if _is_file(folder / spelling):
+                return folder / spelling
+    return folder / file
 
 
 def _add(manifest: Manifest, sample: Sample) -> None:

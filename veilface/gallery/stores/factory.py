@@ -1,6 +1,7 @@
 """Makes and opens the store that a place holds. The encrypted one needs an extra, so loads late."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from veilface.gallery.inputs import Location
 from veilface.gallery.stores.places import Place
@@ -12,11 +13,16 @@ from veilface.packs.pack import ModelPack
 
 
 def open_store(place: Place, key_file: Location | None, access_token: str | None = None) -> Store:
-    if place.is_encrypted:
-        from veilface.gallery.stores.encrypted.client import EncryptedStore
+    if not place.is_encrypted:
+        return SurrogateStore(Vault(place, key_file))
 
-        return EncryptedStore(place, key_file, place.connect(access_token))
-    return SurrogateStore(Vault(place, key_file))
+    from veilface.gallery.stores.encrypted.client import EncryptedStore
+    from veilface.gallery.stores.encrypted.server import Server
+    from veilface.gallery.stores.encrypted.transport import HttpChannel
+
+    if place.is_remote:
+        return EncryptedStore(place, key_file, HttpChannel(place.location, access_token))
+    return EncryptedStore(place, key_file, Server(Path(place.location)))
 
 
 def create_surrogate_store(place: Place, key_file: Location | None, pack: ModelPack) -> None:

@@ -1,6 +1,6 @@
 """Where a gallery lives: in a folder, in PostgreSQL, or behind an encrypted gallery's server.
 
-No other module tells these apart.
+Other modules ask a place to do things, and need not know which kind it is.
 """
 
 import hashlib
@@ -9,7 +9,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sql
 
@@ -20,9 +19,6 @@ from veilface.gallery.stores.database import Database
 from veilface.gallery.stores.urls import shown
 from veilface.packs.pack import CARD, DEFAULT_PACK, PACK_FOLDER, ModelPack
 from veilface.plumbing import files
-
-if TYPE_CHECKING:
-    from veilface.gallery.stores.encrypted.messages import Channel
 
 DATABASE_FILE = "gallery.sqlite"
 ENCRYPTED_DATABASE_FILE = "encrypted.sqlite"
@@ -39,6 +35,7 @@ class Place:
     """A location. As it stands it is one that holds no database, which a subclass gives it.
 
     Attributes:
+        location: As it was given.
         shown: For messages. It holds no password.
         is_remote: Whether this is the URL of an encrypted gallery's server.
     """
@@ -46,6 +43,7 @@ class Place:
     is_remote = False
 
     def __init__(self, location: Location) -> None:
+        self.location = str(location)
         self.shown = shown(location)
 
     @property
@@ -121,10 +119,6 @@ class Place:
 
     def drop_side_database(self, connection: sql.Connection, name: str) -> None:
         """Delete one that holds only the table of the same name."""
-        raise self._unusable()
-
-    def connect(self, access_token: str | None) -> "Channel":
-        """To an encrypted gallery's server."""
         raise self._unusable()
 
     def _unusable(self) -> GalleryError:
@@ -239,11 +233,6 @@ class Folder(Place):
             for file in self.path.glob(f"{name}.sqlite*"):
                 file.unlink()
 
-    def connect(self, access_token: str | None) -> "Channel":
-        from veilface.gallery.stores.encrypted.server import Server
-
-        return Server(self.path)
-
     def _file(self) -> Path:
         return self.path / (ENCRYPTED_DATABASE_FILE if self.is_encrypted else DATABASE_FILE)
 
@@ -267,12 +256,8 @@ class Folder(Place):
 
 
 class Postgres(Place):
-    def __init__(self, url: str) -> None:
-        super().__init__(url)
-        self._url = url
-
     def is_vacant(self) -> bool:
-        with closing(Database(self._url)) as database, database.transaction() as connection:
+        with closing(Database(self.location)) as database, database.transaction() as connection:
             return not sql.inspect(connection).has_table("header")
 
     def has_gallery(self) -> bool:
@@ -281,10 +266,10 @@ class Postgres(Place):
     def database(self) -> Database:
         if not self.has_gallery():
             raise self._no_gallery()
-        return Database(self._url)
+        return Database(self.location)
 
     def side_database(self, name: str) -> Database:
-        return Database(self._url, lock_name=name)
+        return Database(self.location, lock_name=name)
 
     def mark(self, connection: sql.Connection) -> str:
         query = (
@@ -295,7 +280,7 @@ class Postgres(Place):
 
     @contextmanager
     def building(self, pack: ModelPack) -> Iterator[sql.Connection]:
-        with closing(Database(self._url)) as database, database.writing() as connection:
+        with closing(Database(self.location)) as database, database.writing() as connection:
             if sql.inspect(connection).has_table("header"):
                 raise GalleryError(f"{self.shown} already holds a gallery.")
             _MODEL.create(connection)
@@ -319,18 +304,9 @@ class Postgres(Place):
 class Remote(Place):
     is_remote = True
 
-    def __init__(self, url: str) -> None:
-        super().__init__(url)
-        self._url = url
-
     @property
     def is_encrypted(self) -> bool:
         return True
-
-    def connect(self, access_token: str | None) -> "Channel":
-        from veilface.gallery.stores.encrypted.transport import HttpChannel
-
-        return HttpChannel(self._url, access_token)
 
 
 def place_of(location: Location) -> Place:

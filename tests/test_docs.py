@@ -62,6 +62,9 @@ PICTURES = {
 
 # Commands that a page takes as done, by a pattern in the command that needs them.
 GIVEN = {
+    r"^veilface access unlock people --name front-door": [
+        "veilface access grant people front-door --role match",
+    ],
     r"^veilface import postgresql\S+ backup": [
         "veilface init first --key-file people.key",
         "veilface enroll first s001 --face face.jpg --iris eye.bmp --key-file people.key",

@@ -5,6 +5,9 @@ export VEILFACE_DATA
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 GENERIC_FACES := $(VEILFACE_DATA)/synthetic-faces $(VEILFACE_DATA)/utkface
+TRAINING := $(VEILFACE_DATA)/train.csv $(GENERIC_FACES:%=--extra-faces %) \
+	--group-faces $(VEILFACE_DATA)/utkface-more
+FIRST_RELEASE := tests/format-1/gallery/model
 STUDY := $(VEILFACE_DATA)/test.csv --train $(VEILFACE_DATA)/train.csv
 
 .PHONY: demo test lint oldest open-iris bench accuracy reproduce audit weights
@@ -36,7 +39,9 @@ bench: .venv/dev-installed open-iris
 
 accuracy: .venv/dev-installed
 	$(BIN)/veilface evaluate $(VEILFACE_DATA)/test.csv --out runs/evaluation
-	for name in faces irises surrogates tail; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in groups poor faces irises surrogates tail; do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/veilface evaluate $(VEILFACE_DATA)/test.csv --pack $(FIRST_RELEASE) --out runs/first-evaluation
+	for name in groups poor; do $(BIN)/python benchmarks/$$name.py --pack $(FIRST_RELEASE) || exit; done
 
 reproduce: .venv/dev-installed open-iris
 	$(BIN)/veilface reproduce $(STUDY) --second-faces $(VEILFACE_DATA)/orl --out runs/thesis
@@ -45,10 +50,12 @@ audit: .venv/dev-installed open-iris
 	$(BIN)/veilface audit $(STUDY) --attributes $(VEILFACE_DATA)/utkface --out runs/audit
 
 weights: .venv/dev-installed
-	for network in face locator segmenter iris generator; do \
-		$(BIN)/veilface train $$network $(VEILFACE_DATA)/train.csv $(GENERIC_FACES:%=--extra-faces %) || exit; \
+	for network in face locator segmenter generator face-inspector face-tuning iris iris-inspector; do \
+		$(BIN)/veilface train $$network $(TRAINING) || exit; \
 	done
-	$(BIN)/veilface train pack $(VEILFACE_DATA)/train.csv --run runs/default --out runs/pack
+	$(BIN)/veilface train pack $(TRAINING) --run runs/default --keep nothing --out runs/pack
+	$(BIN)/veilface train pack $(TRAINING) --base $(FIRST_RELEASE) --keep projection --refine 600 \
+		--out runs/first-release
 	for kind in dcgan stylegan; do $(BIN)/veilface train thesis-gan $$kind $(GENERIC_FACES) || exit; done
 
 $(BIN)/python:

@@ -1,69 +1,57 @@
-"""The face half on other photos: ORL's tight grey crops, and UTKFace by its published groups."""
+"""The face half on other photos: ORL's tight grey crops, and the test photos turned on end."""
 
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from common import DATA, pack_and_subjects, show
+from strangers import Captures
 
-from veilface.experiments.evaluation.metrics import Comparisons, Tally
-from veilface.experiments.evaluation.protocol import Probes, encode
+from veilface.experiments.evaluation.metrics import Comparisons
 from veilface.manifest import images_in
 from veilface.packs.pack import ModelPack
-from veilface.training.data import is_held_out
-
-SEXES = ("male", "female")
-GROUPS = ("White", "Black", "Asian", "Indian", "Other")
+from veilface.plumbing.quality import LEAST_TO_ENROL, LEAST_TO_PROBE
 
 
-def encode_faces(pack: ModelPack, paths: list[list[Path]]) -> Probes:
-    return encode(paths, pack.face_code, "Faces")
+def system(references: Captures, probes: Captures) -> Comparisons:
+    """Each subject has as many probes. A refusal is a miss."""
+    subjects = np.arange(len(references.stored))
+    scores = probes.centred() @ references.centred().T
+    scores[probes.qualities < LEAST_TO_PROBE] = np.nan
+    scores[:, references.qualities < LEAST_TO_ENROL] = np.nan
+    return Comparisons(scores, subjects.repeat(len(scores) // len(subjects)), subjects)
 
 
 def orl(pack: ModelPack) -> None:
     people = [images_in(folder) for folder in sorted((DATA / "orl").glob("s*/"))]
-    references = encode_faces(pack, [p[:1] for p in people])
-    probes = encode_faces(pack, [p[1:] for p in people])
-    system = Comparisons(probes.codes @ references.codes.T, probes.subjects, references.subjects)
-    print(f"ORL: {len(references.refusals + probes.refusals)} of {sum(map(len, people))} refused")
-    show(
-        lambda weights: {"ORL: TMR at FMR 1%": system.curve(weights).tmr_at(0.01)},
-        range(len(people)),
-    )
+    references = Captures.of(pack, "face", [own[0] for own in people])
+    probes = Captures.of(pack, "face", [path for own in people for path in own[1:]])
+    qualities = np.r_[references.qualities, probes.qualities]
+    print(f"ORL: {np.sum(qualities < LEAST_TO_ENROL)} of {len(qualities)} too poor to enrol")
+    scored = system(references, probes)
+    show(lambda weights: {"ORL: TMR at FMR 1%": scored.curve(weights).tmr_at(0.01)}, people)
 
 
-def utkface_group(name: str, codes: np.ndarray, threshold: np.ndarray) -> None:
-    """UTKFace has no identities, so every pair counts as non-mated."""
-    scores = codes @ codes.T
-    tried = ~np.isnan(scores) & ~np.eye(len(codes), dtype=bool)
-    tallies = {
-        "refused": Tally(np.isnan(codes[:, 0]), np.ones(len(codes))),
-        "FMR within the group at the face threshold": Tally((scores >= threshold) & tried, tried),
-    }
-    label = f"{name} ({len(codes)} photos)"
-    show(
-        lambda weights: {f"{label}: {what}": t.rate(weights) for what, t in tallies.items()},
-        range(len(codes)),
-    )
+def quarter_turns(pack: ModelPack, photos: list[list[Path]]) -> None:
+    references = Captures.of(pack, "face", [own[0] for own in photos])
+    paths = [path for own in photos for path in own[1:3]]
 
+    def matched(turns: int) -> Comparisons:
+        probes = Captures.of(pack, "face", paths, lambda photo: np.rot90(photo, turns))
+        return system(references, probes)
 
-def utkface(pack: ModelPack) -> None:
-    paths = list(filter(is_held_out, images_in(DATA / "utkface")))
-    groups = defaultdict(list)
-    for path, code in zip(paths, encode_faces(pack, [paths]).codes, strict=True):
-        age, sex, group = map(int, path.name.split("_")[:3])
-        for name in (
-            "all",
-            SEXES[sex],
-            GROUPS[group],
-            "under 35" if age < 35 else "35-59" if age < 60 else "60+",
-        ):
-            groups[name].append(code)
-    for name in ("all", *SEXES, *GROUPS, "under 35", "35-59", "60+"):
-        utkface_group(name, np.array(groups[name]), pack.rule.face_threshold())
+    threshold = float(pack.rule.face_threshold())
+    upright, *turned = (matched(turns).accepted_at(threshold) for turns in range(4))
+
+    def losses(weights: np.ndarray) -> dict[str, float]:
+        return {
+            f"points lost: turned by {90 * turns}": upright.rate(weights) - tally.rate(weights)
+            for turns, tally in enumerate(turned, start=1)
+        }
+
+    show(losses, range(len(photos)))
 
 
 if __name__ == "__main__":
-    pack = ModelPack(pack_and_subjects(__doc__)[0])
-    orl(pack)
-    utkface(pack)
+    folder, subjects = pack_and_subjects(__doc__)
+    orl(ModelPack(folder))
+    quarter_turns(ModelPack(folder), [subject.faces for subject in subjects])

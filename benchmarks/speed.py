@@ -1,4 +1,7 @@
-"""Times the verbs through Python, the command line and HTTP, beside dlib plus open-iris. Run it on an idle machine."""
+"""Times the verbs through Python, the command line and HTTP, beside dlib plus open-iris.
+
+Run it on an idle machine.
+"""
 
 import os
 import tempfile

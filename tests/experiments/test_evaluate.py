@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -43,7 +44,10 @@ def test_its_scores_are_the_gallery_s(photos, folder, key_file, tmp_path):
     # Two galleries draw different salts, so their scores differ with a standard deviation of 0.02.
     assert scores[labels == 1] == pytest.approx(direct.diagonal(), abs=0.1)
     assert scores[labels == -1] == pytest.approx(direct[~np.eye(4, dtype=bool)], abs=0.1)
-    assert all(Image.open(tmp_path / "out" / plot).width > 500 for plot in ("det.png", "cmc.png"))
+    assert all(
+        Image.open(tmp_path / "out" / plot).width > 500
+        for plot in ("det.png", "cmc.png", "discard.png")
+    )
 
 
 def test_each_kind_of_error_is_counted(photos, tmp_path):
@@ -67,6 +71,19 @@ def test_each_kind_of_error_is_counted(photos, tmp_path):
     assert len(metrics["refused"]) == 1
 
 
+def test_each_group_has_its_own_figures(photos, tmp_path):
+    files = HONEST | {"s2": [("2-0", "2-0"), ("2-1", "3-1")]}  # s2 probes with s3's iris
+    samples = [
+        replace(sample, group="north" if sample.subject in ("s0", "s1") else "south")
+        for sample in samples_of(photos, files)
+    ]
+    groups = evaluate(samples, tmp_path)["groups"]
+    for group, errors in {"north": 0, "south": 1 / 2}.items():
+        assert groups[group]["subjects"] == 2
+        assert groups[group]["default_rule"]["false_reject"]["value"] == errors
+        assert groups[group]["default_rule"]["false_accept_wrong_iris"]["value"] == errors
+
+
 def test_a_subject_needs_a_probe(photos, tmp_path):
     with pytest.raises(ManifestError, match="'s0'"):
         evaluate(samples_of(photos, HONEST | {"s0": [("0-0", "0-0")]}), tmp_path)
@@ -81,7 +98,10 @@ def test_the_test_people(data, tmp_path):
     assert metrics["fused"]["tmr_at_fmr_0.1%"]["value"] == pytest.approx(
         tmr[fmr <= 0.001].max(), abs=1e-6
     )
-    assert metrics["fused"]["tmr_at_fmr_0.1%"]["value"] >= 0.92
+    # Salts move these by a few tenths of a point between runs.
+    assert metrics["fused"]["tmr_at_fmr_0.01%"]["value"] >= 0.98
+    assert metrics["default_rule"]["false_reject"]["value"] <= 0.04
     assert metrics["protection"]["reader_cosine"]["value"] >= 0.98
+    assert metrics["failures"]["to_enrol"]["value"] <= 0.01
     for kind, limit in {"strangers": 0.0001, "wrong_iris": 0.002, "wrong_face": 0.05}.items():
-        assert metrics["default_rule"][f"false_accept_{kind}"]["low"] <= limit
+        assert metrics["default_rule"][f"false_accept_{kind}"]["high"] <= limit

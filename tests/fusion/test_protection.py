@@ -15,7 +15,7 @@ from veilface.generators import surrogate
 
 @given(st.binary(min_size=32, max_size=32))
 def test_a_rotation_is_orthogonal(seed):
-    assert rotation(seed) @ rotation(seed).T == pytest.approx(np.eye(100), abs=1e-5)
+    assert rotation(seed, 100) @ rotation(seed, 100).T == pytest.approx(np.eye(100), abs=1e-5)
 
 
 @given(st.lists(st.binary(min_size=32, max_size=32), min_size=1, max_size=3), st.integers(2, 128))
@@ -26,7 +26,7 @@ def test_rotating_without_the_matrix_gives_the_same(seeds, size):
 
 
 def test_a_rotated_code_is_uniform_on_the_sphere():
-    turned = np.array([rotation(number.to_bytes(32))[:, 0] for number in range(1000)]) * 10
+    turned = np.array([rotation(number.to_bytes(32), 100)[:, 0] for number in range(1000)]) * 10
     assert np.abs(turned.mean(axis=0)).max() < 0.14
     assert np.abs(np.cov(turned.T) - np.eye(100)).max() < 0.2
 

@@ -224,3 +224,10 @@ def test_two_services_share_postgresql(postgres_url, key_file, serve, post):
     other.post("remove", params={"subject": "s0"}).raise_for_status()
     assert post(one, "identify", 0, 1).json()["subject"] is None
     assert post(one, "verify", 0, subject="s0").status_code == 404
+
+
+def test_an_enrolment_says_which_samples_it_dropped(service, photos):
+    files = [("face", (photos / f"{n}.png").read_bytes()) for n in ("face-2-0", "iris-2-0")]
+    files += [("iris", (photos / "iris-2-0.png").read_bytes())]
+    reply = service.client("manage").post("enroll", data={"subject": "n"}, files=files).json()
+    assert [(f["field"], f["number"]) for f in reply["dropped"]] == [("face", 2)]

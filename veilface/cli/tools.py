@@ -1,5 +1,7 @@
 """Commands that need no gallery."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -43,7 +45,7 @@ def inspect(
     pack: Pack = None,
     as_json: AsJson = False,
 ) -> None:
-    """Draw the landmarks, boundaries, mask and unwrapped iris. Exits with 1 if an image would be refused."""
+    """Draw what the networks see, and give each quality. Exits with 1 if enrolment would refuse."""
     from veilface.packs import inspection
     from veilface.packs.pack import DEFAULT_PACK, ModelPack
 
@@ -51,18 +53,21 @@ def inspect(
         raise VeilfaceError("Give --face, --iris or both.")
     if out.resolve() in [path.resolve() for path in (face, iris) if path]:
         raise VeilfaceError(f"--out would overwrite {out}.")
-    result = inspection.inspect(ModelPack(pack or DEFAULT_PACK), face, iris)
+    result = inspection.inspect(ModelPack(pack or DEFAULT_PACK).extractor, face, iris)
     result.picture.save(out)
-    lines = [
-        f"{trait}: {f'refused: {cause}' if cause else 'usable'}"
-        for trait, cause in result.refusals.items()
-    ]
-    report(
-        as_json,
-        {"refusals": result.refusals, "picture": str(out)},
-        "\n".join([*lines, f"Drawn in {out}"]),
-    )
-    raise typer.Exit(1 if any(result.refusals.values()) else 0)
+    lines = []
+    for trait, verdict in result.verdicts.items():
+        lines.append(f"{trait}: {inspection.summary(verdict)}")
+        if verdict.quality.advice:
+            lines.append(f"  {verdict.quality.advice}")
+        lines += [f"  {part}: {score}" for part, score in verdict.quality.parts.items()]
+    findings = {
+        "refusals": {trait: v.quality.advice for trait, v in result.verdicts.items()},
+        "quality": {trait: asdict(verdict) for trait, verdict in result.verdicts.items()},
+        "picture": str(out),
+    }
+    report(as_json, findings, "\n".join([*lines, f"Drawn in {out}"]))
+    raise typer.Exit(0 if all(verdict.can_enroll for verdict in result.verdicts.values()) else 1)
 
 
 @app.command()
@@ -80,17 +85,20 @@ def evaluate(
     from veilface.experiments.evaluation import evaluate as evaluation
     from veilface.plumbing.workers import Workers
 
-    metrics = evaluation.evaluate(
-        manifest_from(manifest, faces, irises).checked(), out, pack, Workers(ray)
-    )
-    typer.echo(
-        "{subjects} subjects; {mated} mated and {non_mated} non-mated comparisons".format(
-            **metrics["counts"]
-        )
-    )
-    typer.echo(f"{'':<44}{'%':>8}  95% interval")
-    for group in evaluation.GROUPS:
-        for name, figure in metrics[group].items():
-            value, low, high = (100 * figure[part] for part in ("value", "low", "high"))
-            typer.echo(f"{group:<16}{name:<28}{value:8.3f}  {low:.3f} to {high:.3f}")
+    samples = manifest_from(manifest, faces, irises).checked()
+    metrics = evaluation.evaluate(samples, out, pack, Workers(ray))
+    counts = "{subjects} subjects; {mated} mated and {non_mated} non-mated comparisons"
+    typer.echo(counts.format(**metrics["counts"]))
+    _print_figures(metrics, evaluation.SECTIONS)
+    for group, figures in metrics["groups"].items():
+        typer.echo(f"\nGroup {group!r}: {figures['subjects']} subjects")
+        _print_figures(figures, ["default_rule", "failures"])
     typer.echo(f"Written to {out}")
+
+
+def _print_figures(metrics: dict, sections: Sequence[str]) -> None:
+    typer.echo(f"{'':<44}{'%':>8}  95% interval")
+    for section in sections:
+        for name, figure in metrics[section].items():
+            value, low, high = (100 * figure[part] for part in ("value", "low", "high"))
+            typer.echo(f"{section:<16}{name:<28}{value:8.3f}  {low:.3f} to {high:.3f}")

@@ -6,17 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from veilface.cli.options import (
-    FaceBgr,
-    FaceCrop,
-    FaceMean,
-    FacesFolder,
-    FaceStd,
-    IrisesFolder,
-    ManifestFile,
-    Seed,
-    manifest_from,
-)
+from veilface.cli import options as shared
 from veilface.errors import VeilfaceError
 from veilface.manifest import images_in
 from veilface.plumbing.files import new_folder
@@ -29,15 +19,46 @@ app = typer.Typer(help="Train the networks, and make model packs.", no_args_is_h
 DEFAULT_RUN = Path("runs/default")
 RunFolder = Annotated[Path, typer.Option(help="A folder for checkpoints, logs and weights.")]
 Device = Annotated[str | None, typer.Option(help="cpu or cuda. [default: cuda where there is one]")]
+ExtraFaces = Annotated[list[Path] | None, typer.Option(help="A folder of faces with no identity.")]
+GroupFaces = Annotated[
+    list[Path] | None,
+    typer.Option(help="The same, named as UTKFace's are. More are held out, for each group."),
+]
+Base = Annotated[
+    Path | None,
+    typer.Option(
+        help="The pack to start from, such as GALLERY/model. [default: the built-in pack]"
+    ),
+]
+Keep = Annotated[
+    Literal["centring", "projection", "nothing"],
+    typer.Option(help="How much of the base to keep. With nothing, no gallery can upgrade to it."),
+]
+Refine = Annotated[
+    int, typer.Option(min=0, metavar="STEPS", help="Refine a new centring by gradient descent.")
+]
+FineTune = Annotated[
+    int, typer.Option(min=0, metavar="STEPS", help="Fine-tune the DCGAN and reader.")
+]
+FaceModel = Annotated[
+    str | None, typer.Option(help="An ONNX recogniser: a file, folder or hub id.")
+]
 
-# Each network's default number of steps, which made the shipped weights, and its line of help.
-NETWORKS = {
+# Each command's default number of steps, which made the shipped weights, and its line of help.
+RECIPES = {
     "locator": (2400, "Teach the face locator dlib's detections and landmarks."),
     "face": (3000, "Distil the face ResNet-18 from dlib's network."),
+    "face-inspector": (2500, "Train the network that judges a face photo's quality."),
+    "face-tuning": (2000, "Tune the face ResNet-18 against strangers who look alike to it."),
     "segmenter": (2000, "Train the iris segmenter on rendered eyes, and adapt it to these."),
-    "iris": (1500, "Train the iris ResNet-18."),
+    "iris": (4000, "Train the iris ResNet-18."),
+    "iris-inspector": (3000, "Train the network that judges an eye image's quality and pose."),
     "generator": (6000, "Train the DCGAN and its reader."),
 }
+
+
+def _images(folders: list[Path] | None) -> list[Path]:
+    return [path for folder in folders or [] for path in images_in(folder)]
 
 
 def _train(
@@ -49,44 +70,39 @@ def _train(
     from veilface.training.loop import Run, pick_device
 
     run = Run(folder, seed, pick_device(device))
-    options = {"steps": steps, "seed": seed, "device": run.device, "torch": torch.__version__}
-    getattr(recipes, name)(data, run, steps)
-    (folder / f"{name}.options.json").write_text(
-        json.dumps(options | {"samples": len(data.samples)})
-    )
+    getattr(recipes, name.replace("-", "_"))(data, run, steps)
+    options = {
+        "steps": steps,
+        "seed": seed,
+        "device": run.device,
+        "torch": torch.__version__,
+        "samples": len(data.samples),
+    }
+    (folder / f"{name}.options.json").write_text(json.dumps(options))
 
 
 def _add_command(name: str, default_steps: int, summary: str) -> None:
     @app.command(name, help=f"{summary} Run it again to resume.")
     def command(
-        manifest: ManifestFile = None,
-        faces: FacesFolder = None,
-        irises: IrisesFolder = None,
+        manifest: shared.ManifestFile = None,
+        faces: shared.FacesFolder = None,
+        irises: shared.IrisesFolder = None,
         run: RunFolder = DEFAULT_RUN,
-        extra_faces: Annotated[
-            list[Path] | None, typer.Option(help="A folder of faces with no identity.")
-        ] = None,
+        extra_faces: ExtraFaces = None,
+        group_faces: GroupFaces = None,
         steps: Annotated[int, typer.Option(min=2)] = default_steps,
-        seed: Seed = 0,
+        seed: shared.Seed = 0,
         device: Device = None,
     ) -> None:
         from veilface.training.data import TrainingData
 
-        extra = [path for folder in extra_faces or [] for path in images_in(folder)]
-        _train(
-            name,
-            TrainingData(manifest_from(manifest, faces, irises).checked(), extra),
-            run,
-            steps,
-            seed,
-            device,
-        )
-        typer.echo(
-            f"The weights are in {run}. `veilface train pack --run {run}` makes a model pack with them."
-        )
+        samples = shared.manifest_from(manifest, faces, irises).checked()
+        data = TrainingData(samples, _images(extra_faces), _images(group_faces))
+        _train(name, data, run, steps, seed, device)
+        typer.echo(f"The weights are in {run}. `veilface train pack --run {run}` packs them.")
 
 
-for _name, (_steps, _summary) in NETWORKS.items():
+for _name, (_steps, _summary) in RECIPES.items():
     _add_command(_name, _steps, _summary)
 
 
@@ -96,66 +112,69 @@ def thesis_gan(
     folders: Annotated[list[Path], typer.Argument(help="Folders of generic faces.")],
     run: RunFolder = DEFAULT_RUN,
     steps: Annotated[int, typer.Option(min=2)] = 3000,
-    seed: Seed = 0,
+    seed: shared.Seed = 0,
     device: Device = None,
 ) -> None:
-    """Pre-train one of the plain generators that `veilface reproduce` uses. Run it again to resume."""
+    """Pre-train one of the plain generators of `veilface reproduce`. Run it again to resume."""
     from veilface.training.data import TrainingData
 
-    _train(
-        f"plain_{kind}",
-        TrainingData([], [path for f in folders for path in images_in(f)]),
-        run,
-        steps,
-        seed,
-        device,
-    )
-    typer.echo(f"The weights are {run / f'plain_{kind}.safetensors'}.")
+    name = f"plain_{kind}"
+    _train(name, TrainingData([], _images(folders)), run, steps, seed, device)
+    typer.echo(f"The weights are {run / name}.safetensors.")
+
+
+def _trained_in(run: Path | None) -> dict[str, bytes]:
+    from veilface.packs.fitting import NETWORK_FILES
+    from veilface.packs.formats import TRAINING_WEIGHTS
+
+    if run is None:
+        return {}
+    names = [name for name in (*NETWORK_FILES, TRAINING_WEIGHTS) if (run / name).exists()]
+    if not names:
+        raise VeilfaceError(f"{run} holds no trained network.")
+    return {name: (run / name).read_bytes() for name in names}
 
 
 @app.command()
 def pack(
     out: Annotated[Path, typer.Option(help="A new folder for the model pack.")],
-    manifest: ManifestFile = None,
-    faces: FacesFolder = None,
-    irises: IrisesFolder = None,
-    run: Annotated[
-        Path | None, typer.Option(help="Use the networks trained in this folder.")
-    ] = None,
-    fine_tune: Annotated[
-        int, typer.Option(min=0, metavar="STEPS", help="Fine-tune the DCGAN and reader.")
-    ] = 0,
-    face_model: Annotated[
-        str | None, typer.Option(help="An ONNX recogniser: a file, folder or hub id.")
-    ] = None,
-    face_mean: FaceMean = 127.5,
-    face_std: FaceStd = 127.5,
-    face_bgr: FaceBgr = False,
-    face_arcface_crop: FaceCrop = True,
-    seed: Seed = 0,
+    manifest: shared.ManifestFile = None,
+    faces: shared.FacesFolder = None,
+    irises: shared.IrisesFolder = None,
+    extra_faces: ExtraFaces = None,
+    group_faces: GroupFaces = None,
+    base: Base = None,
+    keep: Keep = "centring",
+    refine: Refine = 0,
+    run: Annotated[Path | None, typer.Option(help="Use the networks trained there.")] = None,
+    fine_tune: FineTune = 0,
+    face_model: FaceModel = None,
+    face_mean: shared.FaceMean = 127.5,
+    face_std: shared.FaceStd = 127.5,
+    face_bgr: shared.FaceBgr = False,
+    face_arcface_crop: shared.FaceCrop = True,
+    seed: shared.Seed = 0,
     device: Device = None,
 ) -> None:
-    """Fit PCA and thresholds to a data set, and write a model pack that init accepts."""
+    """Fit a centring and thresholds to a data set, and write a pack for init or upgrade."""
     from veilface.face.align import FaceInput
     from veilface.face.recogniser import load_recogniser
-    from veilface.packs.fitting import WEIGHT_FILES, make_pack, weight_file
+    from veilface.packs.fitting import Plan, make_pack
+    from veilface.packs.pack import DEFAULT_PACK, ModelPack
     from veilface.training.data import TrainingData
 
-    data = TrainingData(manifest_from(manifest, faces, irises).checked())
-    if run and not fine_tune and not any((run / name).exists() for name in WEIGHT_FILES):
-        raise VeilfaceError(f"{run} holds no trained network.")
-    embedder, face_input = {}, FaceInput()
+    samples = shared.manifest_from(manifest, faces, irises).checked()
+    data = TrainingData(samples, _images(extra_faces), _images(group_faces))
+    base_pack = ModelPack(base or DEFAULT_PACK)
+    own_embedder, face_input = {}, FaceInput()
     if face_model:
         wanted = FaceInput(112, face_arcface_crop, face_mean, face_std, face_bgr)
-        embedder["face_embedder.onnx"], face_input = load_recogniser(face_model, wanted)
+        own_embedder["face_embedder.onnx"], face_input = load_recogniser(face_model, wanted)
     with new_folder(out):
         if fine_tune:
             run = run or out.with_name(f"{out.name}-run")
             _train("fine_tuned_generator", data, run, fine_tune, seed, device)
-        weights = {name: weight_file(run, name) for name in WEIGHT_FILES} | embedder
-        summary = make_pack(
-            out, data, weights, face_input, seed, manifest.name if manifest else "folders"
-        )
-    typer.echo(
-        f"{json.dumps(summary, indent=2)}\nWritten. Use it with: veilface init GALLERY --pack {out}"
-    )
+        plan = Plan(base_pack, _trained_in(run) | own_embedder, face_input, keep, refine, seed)
+        summary = make_pack(out, plan, data, manifest.name if manifest else "folders")
+    typer.echo(json.dumps(summary, indent=2))
+    typer.echo(f"Written. Use it with: veilface init GALLERY --pack {out}")

@@ -1,4 +1,4 @@
-"""Aligns a face by five landmarks (the four eye corners and the base of the nose) for an embedder."""
+"""Aligns a face by five landmarks: the four corners of the eyes, and the base of the nose."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ _MEAN_FACE = np.array(
     [[0.8596, 0.2135], [0.6461, 0.2290], [0.1206, 0.2137], [0.3341, 0.2291], [0.4901, 0.6278]]
 )
 TEMPLATE = (_MEAN_FACE + 0.25) / 1.5
-# The same landmarks in ArcFace's crop, which most other recognisers expect. The eyes' centres fix it.
+# The same landmarks in ArcFace's crop, which most other recognisers expect. The eyes fix it.
 _ARCFACE_EYES = np.array([[73.5318, 51.5014], [38.2946, 51.6963]]) / 112
 _ARCFACE_TEMPLATE = move(
     TEMPLATE, similarity(TEMPLATE[:4].reshape(2, 2, 2).mean(axis=1), _ARCFACE_EYES)

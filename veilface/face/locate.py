@@ -49,13 +49,15 @@ def _detect(network: Network, grey: np.ndarray, matrix: np.ndarray, size: int) -
     chance = 0.5 + 0.5 * np.tanh(output[0] / 2)
     voters = chance > 0.15
     votes = cell_centres(size)[voters, None] + output[1:, voters].T.reshape(-1, 5, 2) * OFFSET_UNIT
-    chance, faces = chance[voters], list[Face]()
+    chance = chance[voters]
+    faces = list[Face]()
     while len(chance) and len(faces) < MOST_CANDIDATES:
         best = Face(votes[chance.argmax()], float(chance.max()))
         same = np.linalg.norm(votes.mean(axis=1) - best.centre, axis=1) <= 0.3 * best.side
         landmarks = np.average(votes[same], axis=0, weights=chance[same] ** 2)
         faces.append(Face(move_back(landmarks, matrix), best.confidence))
-        votes, chance = votes[~same], chance[~same]
+        votes = votes[~same]
+        chance = chance[~same]
     return faces
 
 
@@ -74,16 +76,16 @@ def _look_closely(network: Network, grey: np.ndarray, guess: Face) -> Face | Non
 
 
 def find_faces(network: Network, photo: np.ndarray) -> list[Face]:
-    grey, faces = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), list[Face]()
+    grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
+    faces = list[Face]()
     for size in SEARCH_SIZES:
         matrix = whole_view(grey, size)
         for guess in _detect(network, grey, matrix, size):
             face = _look_closely(network, grey, guess)
             if face and not any(map(face.overlaps, faces)):
                 faces.append(face)
-        if size >= max(grey.shape) or any(
-            face.side * scale_of(matrix) > SMALL_SIDE for face in faces
-        ):
+        has_large_face = any(face.side * scale_of(matrix) > SMALL_SIDE for face in faces)
+        if has_large_face or size >= max(grey.shape):
             break
     return faces
 
@@ -96,8 +98,6 @@ def dominant_face(faces: list[Face], photo: np.ndarray) -> Face | None:
         return face.side * np.exp(-4 * np.linalg.norm(face.centre / extent - 0.5))
 
     best, *others = sorted(faces, key=prominence, reverse=True)
-    clear = all(
-        prominence(best) > DOMINANCE * prominence(f) and f.side < DOMINANCE * best.side
-        for f in others
-    )
-    return best if clear else None
+    is_most_prominent = all(prominence(best) > DOMINANCE * prominence(face) for face in others)
+    none_is_larger = all(face.side < DOMINANCE * best.side for face in others)
+    return best if is_most_prominent and none_is_larger else None

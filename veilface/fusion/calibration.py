@@ -1,94 +1,114 @@
-"""Fits the PCA bases on one set of people, and the thresholds on another."""
+"""Thresholds from non-mated scores, to an upper confidence bound, for the group that needs most."""
 
-from collections import Counter
+import math
 from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
 
-from veilface.errors import ModelPackError
-from veilface.fusion.code import HALF_LENGTH, Projection
+from veilface.fusion.code import CodeShape
 from veilface.fusion.decision import DecisionRule
 
-RATES = np.array(
-    [*(10.0**-power for power in range(12, 4, -1)), 5e-5, 1e-4, 1e-3, 2e-3, 0.01, 0.05, 0.1]
-)
+RATES = np.r_[10.0 ** np.arange(-12, -4), 5e-5, 1e-4, 1e-3, 2e-3, 0.01, 0.05, 0.1].round(12)
+LEAST_COUNTED_RATE = 1e-5
 RESAMPLES = 200
 CONFIDENCE = 0.95
-MOST_SAMPLES = 2500
+MOST_SAMPLES = 1500
 BINS = 2000
-WHITENING = 0.5  # 0 leaves the components as they are, and 1 gives them equal variance
+LEAST_PAIRS_ABOVE = 10  # a counted threshold; fewer may all be one person seen twice
 
 
-def fit_projection(embeddings: np.ndarray, identities: Sequence[object]) -> Projection:
-    """Partly whitened PCA, in which each identity counts once however many samples it has."""
-    if embeddings.shape[1] < HALF_LENGTH:
-        raise ModelPackError(
-            f"An embedder gives {embeddings.shape[1]} numbers, and at least {HALF_LENGTH} are needed."
-        )
-    counts = Counter(identities)
-    weights = np.array([1 / counts[identity] for identity in identities])
-    mean = np.average(embeddings, axis=0, weights=weights)
-    _, spread, axes = np.linalg.svd(
-        (embeddings - mean) * np.sqrt(weights)[:, None], full_matrices=False
-    )
-    basis = axes[:HALF_LENGTH].T * (spread[:HALF_LENGTH] / spread[0]).clip(1e-3) ** -WHITENING
-    return Projection(mean.astype(np.float32), np.ascontiguousarray(basis, np.float32))
+def deviations(rates: np.ndarray) -> np.ndarray:
+    """How many standard deviations above its mean a normal score lies, at each rate."""
+    return np.array([-NormalDist().inv_cdf(rate) for rate in rates])
+
+
+_DEVIATIONS = deviations(RATES)
 
 
 def non_mated_histograms(
-    codes: np.ndarray, identities: Sequence[object], people: Sequence[str], rng: np.random.Generator
+    codes: np.ndarray,
+    identities: Sequence[object],
+    people: Sequence[object],
+    rng: np.random.Generator,
+    resamples: int = RESAMPLES,
 ) -> np.ndarray:
-    """The distribution of non-mated scores over -1 to 1, for each resampling of the people."""
+    """Non-mated scores over -1 to 1, for each resampling of the people.
+
+    Each histogram adds up to the number of pairs of identities.
+    """
     chosen = rng.permutation(len(codes))[:MOST_SAMPLES]
-    identity = np.unique([str(identities[n]) for n in chosen], return_inverse=True)[1]
-    names, person = np.unique(np.array(people)[chosen], return_inverse=True)
+    _, identity = np.unique([str(identities[n]) for n in chosen], return_inverse=True)
+    names, person = np.unique([str(people[n]) for n in chosen], return_inverse=True)
     one, other = np.nonzero(identity[:, None] < identity)
-    bins = (
-        (((codes[chosen] @ codes[chosen].T)[one, other] + 1) / 2 * BINS)
-        .astype(int)
-        .clip(0, BINS - 1)
-    )
+    scores = (codes[chosen] @ codes[chosen].T)[one, other]
+    bins = ((scores + 1) / 2 * BINS).astype(int).clip(0, BINS - 1)
+    samples_of_person = np.bincount(person)[person]
+    identity_pairs = math.comb(identity.max() + 1, 2)
     histograms = []
-    for drawn in rng.multinomial(len(names), np.full(len(names), 1 / len(names)), RESAMPLES):
-        weights = drawn[person] / np.bincount(person)[person] + 1e-9
+    for drawn in rng.multinomial(len(names), np.full(len(names), 1 / len(names)), resamples):
+        weights = drawn[person] / samples_of_person + 1e-9
         histogram = np.bincount(bins, weights[one] * weights[other], BINS)
-        histograms.append(histogram / histogram.sum())
+        histograms.append(histogram * identity_pairs / histogram.sum())
     return np.array(histograms)
 
 
-def _thresholds(histograms: np.ndarray, dimensions: int) -> list[float]:
+def _exceeded(histogram: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """The score that each of these shares of the histogram lies above."""
+    below = histogram.cumsum()[:-1] / histogram.sum()
+    edges = np.linspace(-1, 1, len(histogram) + 1)[1:].clip(max=0.9999)
+    return edges[np.searchsorted(below, 1 - rates)]
+
+
+def _estimate(histogram: np.ndarray, fitted_rates: np.ndarray, least_counted: float) -> np.ndarray:
+    fitted = np.arctanh(_exceeded(histogram, fitted_rates))
+    line = np.polyfit(deviations(fitted_rates), fitted, 1)
+    extrapolated = np.tanh(np.polyval(line, _DEVIATIONS))
+    counted = np.where(least_counted < RATES, _exceeded(histogram, RATES), 0)
+    return np.maximum(extrapolated, counted)
+
+
+def _thresholds(histograms: np.ndarray, dimensions: int) -> np.ndarray:
     """An upper confidence bound on the score that each of RATES exceeds.
 
-    Cosines are near normal after Fisher's transform. A line fitted there between the rates 10% and 0.1%
-    reaches rates too low to count. No threshold falls below that of uniformly random codes.
+    Cosines are near normal after Fisher's transform. A line fitted there between the rates 10% and
+    0.1%, or higher ones for few people, reaches rates too low to count. No threshold falls below
+    that of uniformly random codes.
     """
-    fitted_rates = np.geomspace(0.1, 0.001, 9)
-    normal = np.vectorize(lambda rate: -NormalDist().inv_cdf(rate))
-    upper_edges = np.linspace(-1, 1, histograms.shape[1] + 1)[1:].clip(max=0.9999)
-    estimates = []
-    for histogram in histograms:
-        counted = upper_edges[
-            np.searchsorted(histogram.cumsum()[:-1], 1 - np.r_[fitted_rates, RATES])
-        ]
-        line = np.polyfit(normal(fitted_rates), np.arctanh(counted[: len(fitted_rates)]), 1)
-        estimates.append(
-            np.maximum(
-                np.tanh(np.polyval(line, normal(RATES))),
-                counted[len(fitted_rates) :] * (RATES > 1e-5),
-            )
-        )
-    uniform = np.tanh(normal(RATES) / np.sqrt(dimensions - 2))
+    least_counted = max(LEAST_COUNTED_RATE, LEAST_PAIRS_ABOVE / histograms[0].sum())
+    lowest = np.clip(least_counted, 0.001, 0.1)
+    fitted_rates = np.geomspace(min(0.5, 100 * lowest), lowest, 9)
+    estimates = [_estimate(histogram, fitted_rates, least_counted) for histogram in histograms]
+    uniform = np.tanh(_DEVIATIONS / np.sqrt(dimensions - 2))
     bound = np.maximum(np.quantile(estimates, CONFIDENCE, axis=0), uniform)
-    return np.maximum.accumulate(bound[::-1])[::-1].round(4).tolist()
+    return np.maximum.accumulate(bound[::-1])[::-1]
 
 
-def fit_rule(face: np.ndarray, iris: np.ndarray) -> DecisionRule:
-    """From each trait's histograms. Their convolution pairs every face with every eye."""
-    fused = np.array([np.convolve(one, other) for one, other in zip(face, iris, strict=True)])
-    limits = (
-        _thresholds(face, HALF_LENGTH),
-        _thresholds(iris, HALF_LENGTH),
-        _thresholds(fused, 2 * HALF_LENGTH),
+def highest_thresholds(groups: Sequence[np.ndarray], dimensions: int) -> np.ndarray:
+    """For each of RATES, the most that any group's histograms need."""
+    return np.max([_thresholds(group, dimensions) for group in groups], axis=0).round(4)
+
+
+def _fused(face: np.ndarray, iris: np.ndarray) -> np.ndarray:
+    """Convolving the two traits' histograms pairs every face with every eye."""
+    return np.array([np.convolve(one, other) for one, other in zip(face, iris, strict=True)])
+
+
+def fit_rule(
+    faces: Sequence[np.ndarray], irises: Sequence[np.ndarray], shape: CodeShape
+) -> DecisionRule:
+    """From each group's histograms. Every threshold is the highest that any group needs."""
+    worst_irises = max(irises, key=lambda group: _thresholds(group, shape.iris).mean())
+    fused = [_fused(group, worst_irises) for group in faces]
+    return DecisionRule(
+        RATES.tolist(),
+        face=highest_thresholds(faces, shape.face).tolist(),
+        iris=highest_thresholds(irises, shape.iris).tolist(),
+        fused=highest_thresholds(fused, shape.length).tolist(),
     )
-    return DecisionRule(RATES.tolist(), *limits)
+
+
+def normal_thresholds(scores: np.ndarray) -> np.ndarray:
+    """For each of RATES, from just the mean and the spread, which few scores can give."""
+    normal = np.arctanh(scores.clip(-0.9999, 0.9999))
+    return np.tanh(normal.mean() + normal.std() * _DEVIATIONS)

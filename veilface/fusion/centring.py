@@ -25,13 +25,17 @@ class LocalCentring:
     centres: np.ndarray  # centres x numbers
     whitening: np.ndarray  # numbers x numbers
 
+    def nearness(self, halves: np.ndarray) -> np.ndarray:
+        """Each centre's share in each unit half: a softmax."""
+        shares = halves @ self.keys.T
+        shares -= shares.max(axis=-1, keepdims=True)
+        np.exp(shares, out=shares)
+        shares /= shares.sum(axis=-1, keepdims=True)
+        return shares
+
     def remainder(self, halves: np.ndarray) -> np.ndarray:
         """Unit halves, less the weighted mean of the centres near each."""
-        nearness = halves @ self.keys.T
-        nearness -= nearness.max(axis=-1, keepdims=True)
-        weights = np.exp(nearness, out=nearness)
-        common = weights @ self.centres / weights.sum(axis=-1, keepdims=True)
-        return halves - common
+        return halves - self.nearness(halves) @ self.centres
 
     def __call__(self, halves: np.ndarray) -> np.ndarray:
         return unit(self.remainder(halves) @ self.whitening)

@@ -39,9 +39,3 @@ class Projection:
 
     def __call__(self, embeddings: np.ndarray) -> np.ndarray:
         return unit((embeddings - self.mean) @ self.basis)
-
-
-# Going: callers take these from their pack's `shape`.
-HALF_LENGTH = CodeShape().face
-CODE_LENGTH = CodeShape().length
-halves = CodeShape().halves

@@ -14,7 +14,7 @@ WRONG_IRIS_LIMIT = 0.002  # with the right face; face photos are public
 WRONG_FACE_LIMIT = 0.05  # with the right iris
 NOT_ENROLLED_LIMIT = 0.01  # named by identify
 
-_DEFAULT_SHAPE = CodeShape()  # Going: callers pass their pack's `shape`.
+QUALITY_STEP = 10
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,25 @@ class Scores:
         return (self.face + self.iris) / 2
 
 
-def compare(
-    probes: np.ndarray, references: np.ndarray, shape: CodeShape = _DEFAULT_SHAPE
-) -> Scores:
+def compare(probes: np.ndarray, references: np.ndarray, shape: CodeShape) -> Scores:
     """Every probe against every reference. Both are centred codes."""
     probe_faces, probe_irises = shape.halves(probes)
     faces, irises = shape.halves(references)
     return Scores(probe_faces @ faces.T, probe_irises @ irises.T)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """What each score of a comparison must reach, in arrays that broadcast with the scores."""
+
+    face: np.ndarray
+    iris: np.ndarray
+    fused: np.ndarray
+
+    def passed_by(self, scores: Scores) -> np.ndarray:
+        face_passes = scores.face >= self.face
+        iris_passes = scores.iris >= self.iris
+        return face_passes & iris_passes & (scores.fused >= self.fused)
 
 
 @dataclass(frozen=True)
@@ -47,38 +59,59 @@ class DecisionRule:
     iris: Sequence[float]
     fused: Sequence[float]
 
-    def _at(self, thresholds: Sequence[float], rate: Sequence[float] | np.ndarray) -> np.ndarray:
-        return np.interp(np.log(rate), np.log(self.rates), thresholds)
+    def threshold(self, score: str, rate: float | Sequence[float] | np.ndarray) -> np.ndarray:
+        """For "face", "iris" or "fused". It is linear in the log of the rate."""
+        return np.interp(np.log(rate), np.log(self.rates), getattr(self, score))
 
     def face_threshold(self) -> np.ndarray:
         # A second eye gives a wrong face no second chance: the right iris passes one reference.
-        return self._at(self.face, np.asarray(WRONG_FACE_LIMIT))
+        return self.threshold("face", WRONG_FACE_LIMIT)
 
     def iris_threshold(self, eyes: int | np.ndarray = 1) -> np.ndarray:
-        return self._at(self.iris, np.asarray(WRONG_IRIS_LIMIT / eyes))
+        return self.threshold("iris", WRONG_IRIS_LIMIT / eyes)
 
     def fused_threshold(self, eyes: int | np.ndarray = 1, searched: int = 1) -> np.ndarray:
         rate = np.minimum(STRANGER_LIMIT / eyes, NOT_ENROLLED_LIMIT / searched)
-        return self._at(self.fused, rate)
+        return self.threshold("fused", rate)
+
+    def thresholds(self, eyes: int | np.ndarray = 1, searched: int = 1) -> Thresholds:
+        """`eyes` counts the subject's references that were tried, and `searched` everyone's."""
+        fused = self.fused_threshold(eyes, searched)
+        return Thresholds(self.face_threshold(), self.iris_threshold(eyes), fused)
 
     def accepts(self, scores: Scores, eyes: int | np.ndarray = 1, searched: int = 1) -> np.ndarray:
-        """`eyes` counts the subject's references that were tried, and `searched` everyone's."""
-        face_passes = scores.face >= self.face_threshold()
-        iris_passes = scores.iris >= self.iris_threshold(eyes)
-        fused_passes = scores.fused >= self.fused_threshold(eyes, searched)
-        return face_passes & iris_passes & fused_passes
+        return self.thresholds(eyes, searched).passed_by(scores)
 
     def at_least(self, other: "DecisionRule") -> Self:
         """The rule with the higher of the two thresholds, for every score and rate."""
         higher = [
-            np.maximum(own, other._at(theirs, self.rates)).tolist()
-            for own, theirs in [
-                (self.face, other.face),
-                (self.iris, other.iris),
-                (self.fused, other.fused),
-            ]
+            np.maximum(getattr(self, score), other.threshold(score, self.rates)).tolist()
+            for score in ("face", "iris", "fused")
         ]
         return type(self)(self.rates, *higher)
+
+
+@dataclass(frozen=True)
+class Margins:
+    """How far thresholds rise for a poor probe, which says less and shares more with others.
+
+    For each trait there is a row for every ten points of quality, from 0 up, and in each row a rise
+    for each of the rule's rates. A pack in format 1 has no rows.
+    """
+
+    face: Sequence[Sequence[float]] = ()
+    iris: Sequence[Sequence[float]] = ()
+
+    def applied(self, rule: DecisionRule, face_quality: int, iris_quality: int) -> DecisionRule:
+        face = _rise(self.face, face_quality)
+        iris = _rise(self.iris, iris_quality)
+        raised = rule.face + face, rule.iris + iris, rule.fused + (face + iris) / 2
+        return DecisionRule(rule.rates, *(thresholds.tolist() for thresholds in raised))
+
+
+def _rise(rows: Sequence[Sequence[float]], quality: int) -> np.ndarray:
+    row = quality // QUALITY_STEP
+    return np.array(rows[row]) if row < len(rows) else np.zeros(1)
 
 
 def ranking(scores: Scores, accepted: np.ndarray) -> np.ndarray:

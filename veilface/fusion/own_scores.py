@@ -1,23 +1,52 @@
-"""What a gallery learns from its own people: thresholds that its own non-mated scores need."""
+"""What a gallery learns from its own people, who may be more alike than any that a pack has seen.
+
+Where their non-mated scores run higher than the pack expects, thresholds rise: for everyone, or for
+a crowd of similar faces or eyes within the gallery.
+"""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
 
 from veilface.fusion.calibration import fit_rule, non_mated_histograms
-from veilface.fusion.code import CodeShape
-from veilface.fusion.decision import DecisionRule
+from veilface.fusion.code import CodeShape, unit
+from veilface.fusion.decision import WRONG_FACE_LIMIT, DecisionRule, Scores, compare
+from veilface.training.clusters import cluster_means
 
-LEAST_PEOPLE = 50
-SAMPLE_SIZE = 2000  # references; more would cost time and add little
+LEAST_PEOPLE = 30
+SAMPLE_SIZE = 2000  # subjects; more would cost time and add little
 GROWTH = 1.25
+
+MOST_CROWDS = 8  # for each trait
+PEOPLE_PER_CROWD = 60
+LEAST_IN_CROWD = 20  # so that no crowd's centre is anybody's template
+# Any part of a gallery that is chosen for being alike passes somewhat more often than the whole.
+CROWD_ALLOWANCE = 2.5
+MOST_FITTED = 400
+RESAMPLES = 40
 
 
 def is_due(writes_then: int, writes_now: int, people: int) -> bool:
-    """Whether to learn again, from counts of the subjects ever written and of those enrolled now."""
-    return people >= LEAST_PEOPLE and writes_now - writes_then >= (GROWTH - 1) * people / GROWTH
+    """Whether to learn again, from counts of the subjects ever written and of those enrolled."""
+    enough_changes = (GROWTH - 1) / GROWTH * people
+    return people >= LEAST_PEOPLE and writes_now - writes_then >= enough_changes
+
+
+@dataclass(frozen=True)
+class Crowds:
+    """A division of one trait's codes. A code belongs to the crowd whose centre is nearest."""
+
+    centres: Sequence[Sequence[float]]  # as whole codes, with zeros for the other trait
+    rules: Sequence[DecisionRule | None]
+
+    def nearest(self, codes: np.ndarray) -> np.ndarray:
+        return (codes @ np.transpose(self.centres)).argmax(axis=-1)
+
+    def rule_for(self, probe: np.ndarray) -> DecisionRule | None:
+        return self.rules[int(self.nearest(probe))]
 
 
 @dataclass(frozen=True)
@@ -25,27 +54,95 @@ class Learned:
     """It holds nobody's code, but it describes the gallery's people, so it is stored sealed."""
 
     rule: DecisionRule | None = None
+    crowds: Sequence[Crowds] = ()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        rule = json.loads(content)["rule"]
-        return cls(rule and DecisionRule(**rule))
+        def rule_of(fields: dict | None) -> DecisionRule | None:
+            return DecisionRule(**fields) if fields else None
+
+        stored = json.loads(content)
+        crowds = [Crowds(c["centres"], list(map(rule_of, c["rules"]))) for c in stored["crowds"]]
+        return cls(rule_of(stored["rule"]), tuple(crowds))
 
     def to_bytes(self) -> bytes:
         return json.dumps(asdict(self)).encode()
 
     def rule_for(self, probe: np.ndarray, least: DecisionRule) -> DecisionRule:
         """The rule for this centred probe. No threshold falls below those of `least`."""
-        return least.at_least(self.rule) if self.rule else least
+        rule = least
+        for own in [self.rule, *(crowds.rule_for(probe) for crowds in self.crowds)]:
+            if own:
+                rule = rule.at_least(own)
+        return rule
+
+
+def _without_duplicates(codes: np.ndarray, shape: CodeShape, expected: DecisionRule) -> np.ndarray:
+    """Leaves out each subject who would be taken for an earlier one even among a million."""
+    is_same = expected.accepts(compare(codes, codes, shape), searched=1_000_000)
+    return codes[~np.tril(is_same, -1).any(axis=1)]
+
+
+def _runs_higher(
+    codes: np.ndarray, shape: CodeShape, expected: DecisionRule, allowance: float
+) -> bool:
+    """Whether clearly more pairs pass than should, at a rate that few people can measure."""
+    rate = WRONG_FACE_LIMIT
+    pairs = np.triu_indices(len(codes), 1)
+    square = compare(codes, codes, shape)
+    scores = Scores(square.face[pairs], square.iris[pairs])
+    tolerated = allowance * rate + 2 * np.sqrt(rate / len(scores.face))
+    return any(
+        np.mean(getattr(scores, name) >= expected.threshold(name, rate)) > tolerated
+        for name in ("face", "iris", "fused")
+    )
+
+
+def _own_rule(
+    codes: np.ndarray, shape: CodeShape, expected: DecisionRule, allowance: float
+) -> DecisionRule | None:
+    codes = codes[:MOST_FITTED]
+    if len(codes) < LEAST_IN_CROWD or not _runs_higher(codes, shape, expected, allowance):
+        return None
+    rng = np.random.default_rng(0)
+    people = range(len(codes))
+    face, iris = (
+        non_mated_histograms(halves, people, people, rng, RESAMPLES)
+        for halves in shape.halves(codes)
+    )
+    return fit_rule([face], [iris], shape)
+
+
+def _crowds(
+    codes: np.ndarray, trait: slice, shape: CodeShape, expected: DecisionRule
+) -> Crowds | None:
+    """Half of the people give the centres and the rest the scores, or any crowd would seem real."""
+    count = min(MOST_CROWDS, len(codes) // PEOPLE_PER_CROWD)
+    if count < 2:
+        return None
+    dividing, measured = codes[0::2], codes[1::2]
+    means = cluster_means(dividing[:, trait], count, np.random.default_rng(0))
+    centres = np.zeros((count, shape.length))
+    centres[:, trait] = unit(means)
+    sizes = np.bincount((dividing @ centres.T).argmax(axis=1), minlength=count)
+    centres = centres[sizes >= LEAST_IN_CROWD]
+    nearest = (measured @ centres.T).argmax(axis=1)
+    members = [measured[nearest == crowd] for crowd in range(len(centres))]
+    rules = [_own_rule(own, shape, expected, CROWD_ALLOWANCE) for own in members]
+    return Crowds(centres.round(4).tolist(), rules) if any(rules) else None
 
 
 def learn(codes: np.ndarray, shape: CodeShape, expected: DecisionRule) -> Learned:
     """From up to SAMPLE_SIZE centred codes, one for each subject. `expected` is the pack's rule."""
     if len(codes) < LEAST_PEOPLE:
         return Learned()
-    names = [str(number) for number in range(len(codes))]
-    rng = np.random.default_rng(0)
-    face, iris = (
-        non_mated_histograms(h[:200], names[:200], names[:200], rng) for h in shape.halves(codes)
-    )
-    return Learned(fit_rule(face, iris))
+    shuffled = np.random.default_rng(0).permutation(codes)
+    codes = _without_duplicates(shuffled, shape, expected)
+    if len(codes) < LEAST_IN_CROWD:
+        return Learned()
+    traits = slice(0, shape.face), slice(shape.face, shape.length)
+    crowds = tuple(filter(None, (_crowds(codes, trait, shape, expected) for trait in traits)))
+    # A crowd with a rule of its own need not raise everyone else's.
+    others = [code for code in codes if not any(own.rule_for(code) for own in crowds)]
+    rest = np.array(others) if len(others) >= LEAST_PEOPLE else codes
+    return Learned(_own_rule(rest, shape, expected, allowance=1), crowds)

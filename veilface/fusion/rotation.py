@@ -23,7 +23,7 @@ def _normal_numbers(seed: bytes, count: int) -> np.ndarray:
     return normal.ravel()[:count]
 
 
-def rotation(seed: bytes, size: int = 100) -> np.ndarray:  # Going: the default size.
+def rotation(seed: bytes, size: int) -> np.ndarray:
     """An orthogonal matrix of size x size, from 32 secret bytes."""
     normal = _normal_numbers(seed, size * size).reshape(size, size)
     # Threads gain nothing here, and would then spin on the networks' cores.

@@ -5,12 +5,12 @@ from functools import partial
 
 from veilface.errors import GalleryError, SubjectExistsError, UnknownSubjectError, VeilfaceError
 from veilface.gallery.facade import Gallery
-from veilface.gallery.inputs import UNSPECIFIED, eyes_to_try, subject_id
+from veilface.gallery.inputs import UNSPECIFIED, by_eye, eyes_to_try, subject_id
 from veilface.gallery.results import decide
 from veilface.gallery.stores.store import Codes, Enrolment, Store, probe_from
 from veilface.manifest import Manifest, Person, Problem, people
 from veilface.packs.pack import ModelPack
-from veilface.packs.samples import Reference, reference_of
+from veilface.packs.samples import Reference, Samples, reference_of
 from veilface.plumbing.workers import LOCAL, Workers
 
 BATCH = 64  # subjects in one commit
@@ -39,8 +39,10 @@ def _reference(pack: ModelPack, person: Person) -> Reference | str:
         return f"no {'iris' if person.faces else 'face'} sample is listed"
     if None in person.irises and len(person.irises) > 1:
         return "some iris samples say left or right and others do not"
-    irises = {eye or UNSPECIFIED: paths for eye, paths in person.irises.items()}
+    irises: dict[str, Samples] = {}
     try:
+        for eye, paths in person.irises.items():
+            irises |= by_eye(paths, eye)
         return reference_of(pack, person.faces, irises)
     except VeilfaceError as error:
         return str(error)

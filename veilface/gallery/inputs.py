@@ -3,10 +3,12 @@
 import os
 import unicodedata
 from collections.abc import Collection, Mapping
+from typing import cast
 
 from veilface.errors import UnknownSubjectError, VeilfaceError
 from veilface.manifest import normal_id
 from veilface.packs.samples import Samples
+from veilface.plumbing.images import ImageSource, eyes_in
 
 Location = str | os.PathLike[str]
 
@@ -33,13 +35,30 @@ def eye_name(eye: str) -> str:
 
 
 def by_eye(iris: Samples | Mapping[str, Samples], eye: str | None) -> dict[str, Samples]:
+    """The samples of each eye. An ISO/IEC 19794-6 record names its own sides."""
     if not isinstance(iris, Mapping):
-        return {UNSPECIFIED if eye is None else eye_name(eye): iris}
+        return _split(iris, None if eye is None else eye_name(eye))
     if eye is not None or not iris:
         raise VeilfaceError(
             "Give iris={'left': ..., 'right': ...} with at least one eye, and without eye=."
         )
-    return {eye_name(side): samples for side, samples in iris.items()}
+    eyes: dict[str, Samples] = {}
+    for side, samples in iris.items():
+        eyes |= _split(samples, eye_name(side))
+    return eyes
+
+
+def _split(samples: Samples, side: str | None) -> dict[str, Samples]:
+    if not isinstance(samples, list | tuple):
+        found = eyes_in(cast(ImageSource, samples), side)
+        return {label or UNSPECIFIED: source for label, source in found.items()}
+    eyes: dict[str, list[ImageSource]] = {}
+    for number, sample in enumerate(samples, start=1):
+        for label, source in eyes_in(sample, side, f"iris image {number}").items():
+            eyes.setdefault(label or UNSPECIFIED, []).append(source)
+    if UNSPECIFIED in eyes and len(eyes) > 1:
+        raise VeilfaceError("Some iris samples say left or right and others do not.")
+    return {**eyes} or {side or UNSPECIFIED: []}
 
 
 def eyes_to_try(subject: str, enrolled: Collection[str], eye: str | None) -> list[str]:

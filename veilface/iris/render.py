@@ -17,6 +17,14 @@ class RenderedEye:
     )  # height x width x 3, 0 to 255: pupil disc, iris disc, and eye that nothing covers
 
 
+@dataclass(frozen=True)
+class _Lids:
+    upper: np.ndarray  # the height of its edge, at each x
+    lower: np.ndarray
+    arch: np.ndarray  # 1 midway between the eye's corners, and 0 at them
+    opening: np.ndarray
+
+
 def _noise(rng: Random, cells: tuple[int, int], shape: tuple[int, ...]) -> np.ndarray:
     return cv2.resize(
         rng.standard_normal(cells, np.float32), shape[::-1], interpolation=cv2.INTER_CUBIC
@@ -51,9 +59,8 @@ def _lashes(
     start = roots[rng.integers(len(roots), size=count)] + rng.normal(0, 0.04 * radius, (count, 2))
     down = rng.uniform(-1, 0.9) if upper else 1.0
     outward = (start[:, 0] - roots[:, 0].mean()) / (4 * radius)
-    heading = np.stack(
-        [outward + rng.normal(0, 0.3, count), down + rng.normal(0, 0.25, count)], axis=1
-    )
+    sideways = outward + rng.normal(0, 0.3, count)
+    heading = np.stack([sideways, down + rng.normal(0, 0.25, count)], axis=1)
     curl = rng.normal((rng.normal(0, 0.3), -0.3 * upper), 0.3, (count, 2))
     along = np.linspace(0, 1, 5)[:, None, None] * rng.uniform(0.4, 1, (count, 1))
     hairs = start + rng.uniform(0.2, 0.6) * radius * (along * heading + along**2 * curl)
@@ -63,23 +70,115 @@ def _lashes(
     return layer.astype(np.float32) / 255
 
 
-def _reflections(
-    rng: Random, x: np.ndarray, y: np.ndarray, pupil: float, glasses: bool
-) -> np.ndarray:
-    spots = [
-        (*rng.normal(0, 0.45 * pupil, 2), rng.uniform(0.025, 0.08))
-        for _ in range(rng.integers(1, 4))
-    ]
-    spots += [(*rng.normal(0, 0.7, 2), rng.uniform(0.02, 0.07)) for _ in range(rng.integers(3))]
-    if glasses:
-        spots += [
-            (*rng.normal(0, 1.3, 2), rng.uniform(0.08, 0.3)) for _ in range(rng.integers(1, 5))
-        ]
-    shine = [
-        _edge(size - np.hypot(x - cx, (y - cy) * rng.uniform(0.8, 1.5)), size / 2)
-        for cx, cy, size in spots
-    ]
-    return np.max(shine, axis=0)
+class _Scene:
+    """One picture of an eye, painted layer by layer. Lengths are in iris radii."""
+
+    def __init__(
+        self, rng: Random, shape: tuple[int, int], centre: tuple[float, float], radius: float
+    ) -> None:
+        self.rng = rng
+        self.shape = shape
+        self.centre = centre
+        self.radius = radius
+        self.x = ((np.arange(shape[1]) - centre[0]) / radius).astype(np.float32)[None, :]
+        self.y = ((np.arange(shape[0]) - centre[1]) / radius).astype(np.float32)[:, None]
+        self.from_centre = np.hypot(self.x, self.y)
+        self.pupil = rng.uniform(0.2, 0.64)
+        self.picture: np.ndarray = np.zeros(shape, np.float32)
+
+    def paint(self, level: np.ndarray | float, cover: np.ndarray) -> None:
+        self.picture = _paint(self.picture, level, cover)
+
+    def paint_eyeball(self, texture: np.ndarray) -> np.ndarray:
+        """Returns the pupil's disc."""
+        rng, x, y = self.rng, self.x, self.y
+        pupil_x, pupil_y = rng.normal(0, 0.035, 2).tolist()
+        past_pupil = np.hypot(x - pupil_x, y - pupil_y) - self.pupil
+        rows = past_pupil / np.maximum(past_pupil + 1 - self.from_centre, 0.05) * len(texture)
+        angles = np.arctan2(x - pupil_x, pupil_y - y) % (2 * np.pi)
+        columns = angles / (2 * np.pi) * texture.shape[1]
+        pattern = cv2.remap(texture, columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+        iris_level = rng.uniform(0.2, 0.62)
+        limbal_ring = 1 - rng.uniform(0, 0.25) * _edge(self.from_centre - 0.85, 0.3)
+        sclera_level = min(iris_level + rng.uniform(0.08, 0.55), 1.0)
+        self.picture = sclera_level * (1 - rng.uniform(0, 0.07) * np.minimum(x**2, 5))
+        iris_disc = _edge(1 - self.from_centre, rng.uniform(0.04, 0.2))
+        self.paint(iris_level * (1 + pattern) * limbal_ring, iris_disc)
+        pupil_disc = _edge(-past_pupil, max(1 / self.radius, 0.02))
+        self.paint(iris_level * rng.uniform(0, 0.75) ** 2, pupil_disc)
+        return pupil_disc
+
+    def lids(self, openness: float) -> _Lids:
+        rng = self.rng
+        across = (self.x - rng.normal(0, 0.3)) / rng.uniform(1.7, 2.5)
+        arch = 1 - across**2
+        corners = rng.uniform(0, 0.45) + rng.normal(0, 0.08) * self.x
+        top = -rng.uniform(0.65, 1.3)
+        bottom = 0.5 + (rng.uniform(0.7, 1.25) - 0.5) * min(1, 2 * openness)
+        top = bottom + (top - bottom) * openness
+        upper = corners + (top - corners) * arch
+        lower = corners + (bottom - corners) * arch
+        between = _edge(self.y - upper, 0.03) * _edge(lower - self.y, 0.03)
+        return _Lids(upper, lower, arch, between * (arch > 0) * (openness > 0))
+
+    def paint_skin(self, lids: _Lids) -> None:
+        rng, y = self.rng, self.y
+        shadow = rng.uniform(0, 0.45) * np.exp(-np.abs(y - lids.upper) / rng.uniform(0.08, 0.35))
+        self.picture *= 1 - shadow
+        level = rng.uniform(0.45, 1)
+        shading = 1 + 0.06 * _noise(rng, (6, 6), self.shape)
+        skin = level * (shading + 0.02 * _noise(rng, (70, 50), self.shape))
+        for line, depth, width in [
+            (lids.upper - rng.uniform(0.25, 0.8), 0.4, 0.12),  # crease
+            (lids.upper - rng.uniform(0.02, 0.2), 0.95, 0.16),  # lash line
+            (lids.upper - rng.uniform(1.4, 2.4), 0.7, 0.4),  # brow
+            (lids.lower, 0.4, 0.04),
+        ]:
+            from_line = (y - line) / (width * rng.uniform(0.3, 1))
+            band = np.exp(-(from_line**2)) * _edge(lids.arch + 0.2, 0.6)
+            skin *= 1 - rng.uniform(0, depth) * band
+        self.picture = _paint(skin, self.picture, lids.opening)
+
+    def paint_lashes(self, lids: _Lids) -> np.ndarray:
+        """Returns where they are."""
+        rng = self.rng
+        upper = lids.upper - rng.uniform(0, 0.15)
+        lower = lids.lower + rng.uniform(0.1, 0.3)
+        on_lid = lids.arch > 0
+        hair = np.zeros(self.shape, np.float32)
+        for line, is_upper in [(upper, True), (lower, False)]:
+            roots = np.stack([self.x[on_lid], line[on_lid]], axis=1) * self.radius + self.centre
+            lashes = _lashes(rng, roots, self.radius, self.shape, is_upper)
+            hair = np.maximum(hair, lashes * rng.uniform(0.5, 1))
+        self.paint(rng.uniform(0, 0.15), hair)
+        return hair
+
+    def paint_glasses(self) -> None:
+        rng = self.rng
+        across = (self.x - rng.normal(0, 0.4)) / rng.uniform(1.3, 1.8)
+        rim = np.hypot(across, self.y - rng.normal(0, 0.2))
+        frame = _edge(rng.uniform(0.04, 0.2) - np.abs(rim - rng.uniform(1.7, 2.3)), 0.05)
+        self.paint(rng.uniform(0, 0.5), frame)
+
+    def _spots(self, count: int, spread: float, sizes: tuple[float, float]) -> list[tuple]:
+        return [(*self.rng.normal(0, spread, 2), self.rng.uniform(*sizes)) for _ in range(count)]
+
+    def paint_light(self, glasses: bool) -> np.ndarray:
+        """Uneven light, reflections and the sensor's noise. Returns where the reflections are."""
+        rng = self.rng
+        spots = self._spots(int(rng.integers(1, 4)), 0.45 * self.pupil, (0.025, 0.08))
+        spots += self._spots(int(rng.integers(3)), 0.7, (0.02, 0.07))
+        if glasses:
+            spots += self._spots(int(rng.integers(1, 5)), 1.3, (0.08, 0.3))
+        shine = np.zeros(self.shape, np.float32)
+        for x, y, size in spots:
+            distance = np.hypot(self.x - x, (self.y - y) * rng.uniform(0.8, 1.5))
+            shine = np.maximum(shine, _edge(size - distance, size / 2))
+        self.picture = self.picture * (1 + 0.07 * _noise(rng, (3, 3), self.shape))
+        self.paint(1.1, shine)
+        self.picture += rng.standard_normal(self.shape, np.float32) * rng.uniform(0.002, 0.012)
+        return shine
 
 
 def render_eye(
@@ -91,66 +190,19 @@ def render_eye(
     openness: float = 1.0,
     glasses: bool = False,
 ) -> RenderedEye:
-    """One capture of an iris. Lids, lashes, light and pupil size come from `rng`. Openness 0 is a shut eye."""
-    x = ((np.arange(shape[1]) - centre[0]) / radius).astype(np.float32)[None, :]  # in iris radii
-    y = ((np.arange(shape[0]) - centre[1]) / radius).astype(np.float32)[:, None]
-    pixel = 1 / radius
-
-    pupil, (pupil_x, pupil_y) = rng.uniform(0.2, 0.64), rng.normal(0, 0.035, 2).tolist()
-    from_centre, from_pupil = np.hypot(x, y), np.hypot(x - pupil_x, y - pupil_y)
-    rows = (
-        (from_pupil - pupil) / np.maximum(from_pupil - pupil + 1 - from_centre, 0.05) * len(texture)
-    )
-    columns = np.arctan2(x - pupil_x, pupil_y - y) % (2 * np.pi) / (2 * np.pi) * texture.shape[1]
-    pattern = cv2.remap(texture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    iris_level = rng.uniform(0.2, 0.62)
-    limbal_ring = 1 - rng.uniform(0, 0.25) * _edge(from_centre - 0.85, 0.3)
-    sclera = min(iris_level + rng.uniform(0.08, 0.55), 1.0) * (
-        1 - rng.uniform(0, 0.07) * np.minimum(x**2, 5)
-    )
-    iris = iris_level * (1 + pattern) * limbal_ring
-    picture = _paint(sclera, iris, _edge(1 - from_centre, rng.uniform(0.04, 0.2)))
-    pupil_disc = _edge(pupil - from_pupil, max(pixel, 0.02))
-    picture = _paint(picture, iris_level * rng.uniform(0, 0.75) ** 2, pupil_disc)
-
-    across = (x - rng.normal(0, 0.3)) / rng.uniform(1.7, 2.5)
-    arch, corners = 1 - across**2, rng.uniform(0, 0.45) + rng.normal(0, 0.08) * x
-    top, bottom = -rng.uniform(0.65, 1.3), rng.uniform(0.7, 1.25)
-    bottom = 0.5 + (bottom - 0.5) * min(1, 2 * openness)
-    top = bottom + (top - bottom) * openness
-    upper, lower = corners + (top - corners) * arch, corners + (bottom - corners) * arch
-    opening = _edge(y - upper, 0.03) * _edge(lower - y, 0.03) * (arch > 0) * (openness > 0)
-    picture *= 1 - rng.uniform(0, 0.45) * np.exp(-np.abs(y - upper) / rng.uniform(0.08, 0.35))
-    skin = rng.uniform(0.45, 1) * (
-        1 + 0.06 * _noise(rng, (6, 6), shape) + 0.02 * _noise(rng, (70, 50), shape)
-    )
-    for line, depth, width in [
-        (upper - rng.uniform(0.25, 0.8), 0.4, 0.12),  # crease
-        (upper - rng.uniform(0.02, 0.2), 0.95, 0.16),  # lash line
-        (upper - rng.uniform(1.4, 2.4), 0.7, 0.4),  # brow
-        (lower, 0.4, 0.04),
-    ]:
-        band = np.exp(-(((y - line) / (width * rng.uniform(0.3, 1))) ** 2)) * _edge(arch + 0.2, 0.6)
-        skin *= 1 - rng.uniform(0, depth) * band
-    picture = _paint(skin, picture, opening)
-
-    hair = np.zeros(shape, np.float32)
-    for lid, is_upper in [
-        (upper - rng.uniform(0, 0.15), True),
-        (lower + rng.uniform(0.1, 0.3), False),
-    ]:
-        roots = np.stack([x[arch > 0], lid[arch > 0]], axis=1) * radius + centre
-        hair = np.maximum(hair, _lashes(rng, roots, radius, shape, is_upper) * rng.uniform(0.5, 1))
-    picture = _paint(picture, rng.uniform(0, 0.15), hair)
+    """One capture of an iris. Lids, light and pupil come from `rng`. Openness 0 is a shut eye."""
+    scene = _Scene(rng, shape, centre, radius)
+    pupil_disc = scene.paint_eyeball(texture)
+    lids = scene.lids(openness)
+    scene.paint_skin(lids)
+    hair = scene.paint_lashes(lids)
     if glasses:
-        rim = np.hypot((x - rng.normal(0, 0.4)) / rng.uniform(1.3, 1.8), y - rng.normal(0, 0.2))
-        frame = _edge(rng.uniform(0.04, 0.2) - np.abs(rim - rng.uniform(1.7, 2.3)), 0.05)
-        picture = _paint(picture, rng.uniform(0, 0.5), frame)
-    shine = _reflections(rng, x, y, pupil, glasses)
-    picture = _paint(picture * (1 + 0.07 * _noise(rng, (3, 3), shape)), 1.1, shine)
-    picture += rng.standard_normal(shape, np.float32) * rng.uniform(0.002, 0.012)
+        scene.paint_glasses()
+    shine = scene.paint_light(glasses)
 
     thick_hair = cv2.GaussianBlur(hair, (0, 0), 0.025 * radius) > 0.2
-    clear = opening * ~thick_hair * (shine < 0.1)
-    maps = np.dstack([pupil_disc, _edge(1 - from_centre, pixel), clear]) * (openness > 0)
-    return RenderedEye((255 * picture.clip(0, 1)).astype(np.uint8), (255 * maps).astype(np.uint8))
+    clear = lids.opening * ~thick_hair * (shine < 0.1)
+    iris_disc = _edge(1 - scene.from_centre, 1 / radius)
+    maps = np.dstack([pupil_disc, iris_disc, clear]) * (openness > 0)
+    pixels = (255 * scene.picture.clip(0, 1)).astype(np.uint8)
+    return RenderedEye(pixels, (255 * maps).astype(np.uint8))

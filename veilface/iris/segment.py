@@ -24,7 +24,7 @@ class Circle:
 
 @dataclass(frozen=True)
 class Segmentation:
-    """Boundaries in image pixels, and a close-up map of where no lid, lash or reflection covers the eye."""
+    """Boundaries in image pixels, and a close-up map of where nothing covers the eye."""
 
     pupil: Circle
     iris: Circle
@@ -44,7 +44,7 @@ def _maps(network: Network, eye: np.ndarray, matrix: np.ndarray, size: int) -> n
 
 
 def _circle(chance: np.ndarray, matrix: np.ndarray) -> Circle | None:
-    """The circle with the centre and area of the largest blob. Soft edges give it sub-pixel precision."""
+    """The circle with the largest blob's centre and area. Soft edges give sub-pixel precision."""
     count, labels, stats, _ = cv2.connectedComponentsWithStats((chance > 0.5).astype(np.uint8))
     if count == 1:
         return None
@@ -59,13 +59,12 @@ def _look_closely(
 ) -> Segmentation | None:
     matrix = view(guess.centre, CLOSE_UP_RADII * guess.radius, CLOSE_UP_SIZE)
     pupil_map, iris_map, clear = _maps(network, eye, matrix, CLOSE_UP_SIZE)
-    pupil, iris = _circle(pupil_map, matrix), _circle(iris_map, matrix)
+    pupil = _circle(pupil_map, matrix)
+    iris = _circle(iris_map, matrix)
     if pupil is None or iris is None:
         return None
-    if (
-        np.linalg.norm(iris.centre - guess.centre) + abs(iris.radius - guess.radius)
-        > 0.1 * iris.radius
-    ):
+    moved = np.linalg.norm(iris.centre - guess.centre) + abs(iris.radius - guess.radius)
+    if moved > 0.1 * iris.radius:
         return _look_closely(network, eye, iris, retries - 1) if retries else None
     pupil_is_inside = np.linalg.norm(pupil.centre - iris.centre) + pupil.radius < 0.95 * iris.radius
     return Segmentation(pupil, iris, clear, matrix) if pupil_is_inside else None

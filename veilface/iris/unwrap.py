@@ -1,6 +1,7 @@
 """Unwraps the iris into a strip (radius down, angle across) and blanks whatever is not iris."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -24,6 +25,7 @@ class IrisInput:
     # boundary is off.
     inner: float = 0.05
     outer: float = 0.88
+    near_infrared: bool = True  # if so, an eye in colour is refused
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -35,18 +37,20 @@ class Strip:
     brightness: np.ndarray
     mask: np.ndarray  # True on iris
 
-    def contrast(self) -> np.ndarray:
+    @cached_property
+    def _contrast(self) -> np.ndarray:
         """Brightness less its local mean over the iris, and zero off the iris."""
         weight = self.mask.astype(np.float32)
-        return (
-            self.brightness - _smooth(self.brightness * weight) / (_smooth(weight) + 1e-4)
-        ) * weight
+        local_mean = _smooth(self.brightness * weight) / (_smooth(weight) + 1e-4)
+        return (self.brightness - local_mean) * weight
+
+    @property
+    def typical_contrast(self) -> float:
+        return float(np.abs(self._contrast).sum() / (self.mask.sum() + 1)) + 1e-3
 
     def texture(self) -> np.ndarray:
         """The embedder's input: contrast on a common scale, with outliers softened."""
-        contrast = self.contrast()
-        typical = float(np.abs(contrast).sum() / (self.mask.sum() + 1)) + 1e-3
-        return np.tanh(contrast / (3 * typical)) * 3
+        return np.tanh(self._contrast / (3 * self.typical_contrast)) * 3
 
 
 def _smooth(strip: np.ndarray) -> np.ndarray:

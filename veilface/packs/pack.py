@@ -1,58 +1,26 @@
-"""A model pack: a folder with the networks, the PCA bases, the thresholds, and a card with their checksums."""
+"""A model pack in use: from an image to half of a code, and what is needed to compare codes."""
 
-import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from veilface.errors import ModelPackError, NewerFormatError
+from veilface.errors import CaptureError, ModelPackError
 from veilface.face.align import FaceInput
-from veilface.fusion.centring import Centring
+from veilface.fusion.centring import TRAITS, Centring
 from veilface.fusion.code import CodeShape, Projection
-from veilface.fusion.decision import DecisionRule
+from veilface.fusion.decision import DecisionRule, Margins
 from veilface.iris.unwrap import IrisInput
-from veilface.packs.extractor import Extractor
-from veilface.plumbing.files import write_new
-from veilface.plumbing.images import ImageSource, load_eye, load_face
+from veilface.packs import formats
+from veilface.packs.extractor import Extractor, load
+from veilface.packs.formats import CARD, DEFAULT_PACK
+from veilface.plumbing.images import Capture, ImageSource
 from veilface.plumbing.network import OnnxNetwork, run_on
-from veilface.plumbing.quality import Quality
+from veilface.plumbing.quality import LEAST_TO_PROBE, Quality
 
-PACK_FORMAT = 1
-DEFAULT_PACK = Path(__file__).parent / "default"
 PACK_FOLDER = "model"  # within a gallery or an export
-CARD = "card.json"
-NETWORKS = (
-    "face_locator",
-    "face_embedder",
-    "iris_segmenter",
-    "iris_embedder",
-    "generator",
-    "reader",
-)
-FILES = (*(f"{name}.onnx" for name in NETWORKS), "pca.safetensors", "thresholds.json")
-TRAINING_WEIGHTS = "dcgan.safetensors"  # only fine-tuning reads them, so no gallery keeps them
-
-
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def _read(source: Path | Mapping[str, bytes], name: str) -> bytes:
-    try:
-        return (source / name).read_bytes() if isinstance(source, Path) else source[name]
-    except OSError as error:
-        raise ModelPackError(
-            f"The model pack is incomplete: {error.filename}: {error.strerror}."
-        ) from None
-    except KeyError:
-        raise ModelPackError(
-            f"The gallery's model pack is incomplete: {name} is missing."
-        ) from None
 
 
 @dataclass(frozen=True)
@@ -64,80 +32,99 @@ class Encoded:
 
 
 class ModelPack:
-    """Reads and checks every file once, so that what runs is what was checked."""
+    """Reads and checks every file once, so that what runs is what was checked.
+
+    Args:
+        source: A pack's folder, or its files by name.
+        expected_digest: The digest that a gallery or an export recorded for it.
+
+    Raises:
+        ModelPackError: It is incomplete, edited or at odds with its own card.
+        NewerFormatError: It comes from a later release.
+    """
 
     def __init__(
-        self, source: Path | Mapping[str, bytes] = DEFAULT_PACK, expected_digest: str | None = None
+        self, source: formats.Source = DEFAULT_PACK, expected_digest: str | None = None
     ) -> None:
-        """`source` is a folder, or the files by name."""
-        folder = source if isinstance(source, Path) else Path("model")
-        self.files = {CARD: _read(source, CARD)}
-        self.digest = _checksum(self.files[CARD])
+        folder = formats.shown(source)
+        card_file = formats.read_file(source, CARD)
+        self.digest = formats.checksum(card_file)
         if expected_digest not in (None, self.digest):
             raise ModelPackError(
                 f"The model pack in {folder} was edited or replaced. Restore the original."
             )
+        stored = formats.read_contents(source, card_file)
+        self.files = {CARD: card_file, **stored.files}
+        self.card = stored.card
         try:
-            self.card = json.loads(self.files[CARD])
-            if self.card["format"] > PACK_FORMAT:
-                raise NewerFormatError(f"The model pack {folder}", self.card["format"], PACK_FORMAT)
-            checksums = {name: self.card["sha256"][name] for name in FILES}
-            face_input = FaceInput(**self.card["face_input"])
-        except (ValueError, KeyError, TypeError):
-            raise ModelPackError(f"{folder / CARD} is not a model pack's card.") from None
-        for name, checksum in checksums.items():
-            self.files[name] = _read(source, name)
-            if _checksum(self.files[name]) != checksum:
-                raise ModelPackError(
-                    f"The model pack was edited: {folder / name} fails its checksum."
-                )
+            self.contents = formats.in_newest_format(stored)
+            self._load(self.contents)
+        except (ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
+            raise ModelPackError(f"The model pack in {folder} is malformed: {error!r}.") from None
 
-        self.networks = {name: OnnxNetwork(self.files[f"{name}.onnx"]) for name in NETWORKS}
-        self.extractor = Extractor(self.networks, face_input, IrisInput())
-        self.rule = DecisionRule(**json.loads(self.files["thresholds.json"]))
-        pca = safetensors.numpy.load(self.files["pca.safetensors"])
-        self._face_projection = Projection(pca["face_mean"], pca["face_basis"])
-        self._iris_projection = Projection(pca["iris_mean"], pca["iris_basis"])
+    def _load(self, contents: formats.Contents) -> None:
+        card, files = contents.card, contents.files
+        self.shape = CodeShape(**card["code"])
+        self.surrogate_size: int = card["surrogate_size"]
+        self.networks = {name: OnnxNetwork(files[f"{name}.onnx"]) for name in formats.NETWORKS}
+        inputs = FaceInput(**card["face_input"]), IrisInput(**card["iris_input"])
+        self.extractor = Extractor(self.networks, *inputs)
 
-        self.shape = CodeShape(pca["face_basis"].shape[1], pca["iris_basis"].shape[1])
-        self.centring = Centring(self.shape, {})
-        self.surrogate_size = 64
+        pca = safetensors.numpy.load(files[formats.PCA])
+        self.projections = {t: Projection(pca[f"{t}_mean"], pca[f"{t}_basis"]) for t in TRAITS}
+        if CodeShape(pca["face_basis"].shape[1], pca["iris_basis"].shape[1]) != self.shape:
+            raise ValueError("its projections are not of the lengths that its card states")
+        centring = safetensors.numpy.load(files[formats.CENTRING])
+        self.centring = Centring.from_tensors(self.shape, centring)
+
+        thresholds = json.loads(files[formats.THRESHOLDS])
+        self.margins = Margins(**thresholds.pop("margins", {}))
+        self.rule = DecisionRule(**thresholds)
 
     def latest(self) -> "ModelPack":
-        """The best pack of this release for the galleries that use this one."""
-        return self
+        """This pack in the newest format, with all that this release adds to it."""
+        if self.card["format"] == formats.PACK_FORMAT:
+            return self
+        return ModelPack(formats.as_files(self.contents))
 
     def check_can_replace(self, other: "ModelPack") -> None:
         """Raises ModelPackError unless this pack gives the same stored codes as the other."""
-        for name in ("face_embedder.onnx", "iris_embedder.onnx", "pca.safetensors"):
-            if self.files[name] != other.files[name]:
-                raise ModelPackError(f"This pack has another {name} than the gallery's.")
+        differences = [n for n in formats.ENCODER_FILES if self.files[n] != other.files[n]]
+        if self.extractor.face_input != other.extractor.face_input:
+            differences.append("face_input")
+        if replace(self.extractor.iris_input, near_infrared=True) != replace(
+            other.extractor.iris_input, near_infrared=True
+        ):
+            differences.append("iris_input")
+        if differences:
+            raise ModelPackError(
+                f"This pack would not give the codes that the gallery has stored: it differs in "
+                f"{', '.join(differences)}. Make one that does with "
+                "`veilface train pack --base GALLERY/model`, or enrol everyone in a new gallery."
+            )
 
-    def encode(self, trait: str, source: ImageSource, name: str = "") -> Encoded:
-        """Of "face" or "iris". Raises CaptureError if the image cannot be used."""
-        encode = self.face_code if trait == "face" else self.iris_code
-        return Encoded(encode(source, name or f"the {trait} image"), Quality(100, {}))
+    def encode(self, trait: str, source: ImageSource, least: int = 0) -> Encoded:
+        """Of "face" or "iris". Raises CaptureError if none is found of at least this quality."""
+        return self.encode_capture(trait, load(trait, source), least)
 
-    def face_code(self, source: ImageSource, name: str = "the face image") -> np.ndarray:
-        return self._face_projection(self.extractor.face_embedding(load_face(source, name)))
+    def encode_capture(self, trait: str, capture: Capture, least: int) -> Encoded:
+        found = self.extractor.extract(trait, capture)
+        if found.quality.score < least:
+            cause = f"{found.quality.advice} (quality {found.quality.score}, and {least} is needed)"
+            raise CaptureError(capture.name, cause)
+        return Encoded(self.projections[trait](found.embedding), found.quality)
 
-    def iris_code(self, source: ImageSource, name: str = "the iris image") -> np.ndarray:
-        return self.texture_code(self.extractor.strip(load_eye(source, name)).texture())
+    def face_code(self, source: ImageSource) -> np.ndarray:
+        """Of a photo that is good enough for a probe."""
+        return self.encode("face", source, least=LEAST_TO_PROBE).code
+
+    def iris_code(self, source: ImageSource) -> np.ndarray:
+        """Of an eye image that is good enough for a probe."""
+        return self.encode("iris", source, least=LEAST_TO_PROBE).code
 
     def texture_code(self, texture: np.ndarray) -> np.ndarray:
-        return self._iris_projection(run_on(self.networks["iris_embedder"], texture))
+        return self.projections["iris"](run_on(self.networks["iris_embedder"], texture))
 
     def copy_to(self, folder: Path) -> None:
         folder.mkdir()
-        for name, content in self.files.items():
-            write_new(folder / name, content)
-
-
-def write_pack(folder: Path, files: Mapping[str, bytes], card: Mapping[str, Any]) -> None:
-    checksums = {name: _checksum(content) for name, content in files.items()}
-    for name in files:
-        write_new(folder / name, files[name])
-    write_new(
-        folder / CARD,
-        json.dumps({**card, "format": PACK_FORMAT, "sha256": checksums}, indent=2).encode(),
-    )
+        formats.write_files(folder, self.files)

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import cast
+from functools import partial
+from typing import Self, cast
 
 import numpy as np
 
 from veilface.errors import CaptureError, VeilfaceError
+from veilface.fusion.centring import TRAITS
 from veilface.fusion.code import join, unit
 from veilface.fusion.decision import DecisionRule
+from veilface.packs.extractor import load
 from veilface.packs.pack import Encoded, ModelPack
 from veilface.plumbing.images import ImageSource, name_of
-from veilface.plumbing.quality import Quality
+from veilface.plumbing.quality import LEAST_TO_ENROL, LEAST_TO_PROBE, Quality
 
 Samples = ImageSource | Sequence[ImageSource]
 
@@ -23,7 +26,7 @@ class Accepted:
     """What an enrolment was made from.
 
     Attributes:
-        face_quality: From 0 to 100; of the best sample, if there were several.
+        face_quality: From 0 to 100; of the poorest sample used, if there were several.
         iris_quality: The same, of the poorer eye if there were two.
         dropped: Why each poor sample was left out, with its name.
     """
@@ -62,6 +65,10 @@ class Verdict:
     can_enroll: bool
     can_probe: bool
 
+    @classmethod
+    def on(cls, quality: Quality) -> Self:
+        return cls(quality, quality.score >= LEAST_TO_ENROL, quality.score >= LEAST_TO_PROBE)
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -90,21 +97,40 @@ def _outsiders(halves: np.ndarray, threshold: np.ndarray) -> list[int]:
     return outsiders
 
 
-def _half(pack: ModelPack, trait: str, samples: Samples) -> Encoded:
-    """One half of a code, from one sample of a trait or from several that agree."""
+@dataclass(frozen=True)
+class _Half:
+    code: np.ndarray = field(repr=False)
+    quality: int  # of the poorest sample in it
+    dropped: tuple[str, ...] = ()
+
+
+def _half(pack: ModelPack, least: int, trait: str, samples: Samples) -> _Half:
+    """From one sample of a trait, or from those of several that are good enough, if they agree."""
     if not isinstance(samples, list | tuple):
-        return pack.encode(trait, cast(ImageSource, samples))
+        only = pack.encode(trait, cast(ImageSource, samples), least=least)
+        return _Half(only.code, only.quality.score)
     if not 0 < len(samples) <= MOST_SAMPLES:
         raise VeilfaceError(f"Give 1 to {MOST_SAMPLES} {trait} images, not {len(samples)}.")
-    names = [name_of(s, f"{trait} image {n}") for n, s in enumerate(samples, start=1)]
-    encoded = [pack.encode(trait, s, name) for s, name in zip(samples, names, strict=True)]
-    codes = np.stack([sample.code for sample in encoded])
+
+    kept, names, refusals = list[Encoded](), list[str](), list[CaptureError]()
+    for number, sample in enumerate(samples, start=1):
+        name = name_of(sample, f"{trait} image {number}")
+        capture = load(trait, sample, name)  # a file that cannot be read is no poor sample
+        try:
+            kept.append(pack.encode_capture(trait, capture, least))
+            names.append(name)
+        except CaptureError as error:
+            refusals.append(CaptureError(error.image, error.cause))
+    if not kept:
+        raise refusals[0]
+
+    codes = np.stack([sample.code for sample in kept])
     threshold = pack.rule.face_threshold() if trait == "face" else pack.rule.iris_threshold()
     if strays := _outsiders(pack.centring.half(trait, codes), threshold):
         cause = f"the {trait} samples disagree: this does not match the others"
         raise CaptureError(", ".join(names[number] for number in strays), cause)
-    best = max(encoded, key=lambda sample: sample.quality.score)
-    return Encoded(unit(codes.sum(axis=0)), best.quality)
+    quality = min(sample.quality.score for sample in kept)
+    return _Half(unit(codes.sum(axis=0)), quality, tuple(map(str, refusals)))
 
 
 def reference_of(
@@ -112,28 +138,30 @@ def reference_of(
 ) -> Reference:
     """A code for each eye. `each` maps over the traits, in turn or side by side."""
     traits = ["face"] + ["iris"] * len(irises)
-    face_half, *iris_halves = each(_half, [pack] * len(traits), traits, [face, *irises.values()])
-    codes = {
-        eye: join(face_half.code, half.code) for eye, half in zip(irises, iris_halves, strict=True)
-    }
-    iris_quality = min(half.quality.score for half in iris_halves)
-    return Reference(codes, Accepted(face_half.quality.score, iris_quality))
+    halves = list(each(partial(_half, pack, LEAST_TO_ENROL), traits, [face, *irises.values()]))
+    face_half, *iris_halves = halves
+    by_eye = dict(zip(irises, iris_halves, strict=True))
+    codes = {eye: join(face_half.code, half.code) for eye, half in by_eye.items()}
+    iris_quality = min(half.quality for half in iris_halves)
+    dropped = tuple(reason for half in halves for reason in half.dropped)
+    return Reference(codes, Accepted(face_half.quality, iris_quality, dropped))
 
 
 def probe_of(pack: ModelPack, face: Samples, iris: Samples, each: Callable = map) -> Probe:
-    face_half, iris_half = each(_half, [pack, pack], ["face", "iris"], [face, iris])
+    """`each` maps over the traits, in turn or side by side."""
+    face_half, iris_half = each(partial(_half, pack, LEAST_TO_PROBE), TRAITS, [face, iris])
     code = join(face_half.code, iris_half.code)
-    qualities = face_half.quality.score, iris_half.quality.score
-    return Probe(code, pack.centring(code), *qualities, pack.rule)
+    rule = pack.margins.applied(pack.rule, face_half.quality, iris_half.quality)
+    return Probe(code, pack.centring(code), face_half.quality, iris_half.quality, rule)
 
 
 def _verdict(pack: ModelPack, trait: str, source: ImageSource | None) -> Verdict | None:
     if source is None:
         return None
     try:
-        return Verdict(pack.encode(trait, source).quality, True, True)
+        return Verdict.on(pack.encode(trait, source).quality)
     except CaptureError as error:
-        return Verdict(Quality(0, {}, error.cause), False, False)
+        return Verdict.on(Quality(0, {}, error.cause))
 
 
 def assess(pack: ModelPack, face: ImageSource | None, iris: ImageSource | None) -> Assessment:

@@ -6,14 +6,15 @@ import numpy as np
 
 def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The rotation, scale and shift that best maps one set of points onto another."""
-    a, b = source @ [1, 1j], target @ [1, 1j]
+    a = source @ [1, 1j]  # as complex numbers
+    b = target @ [1, 1j]
     turn = np.vdot(a - a.mean(), b - b.mean()) / np.vdot(a - a.mean(), a - a.mean())
     shift = b.mean() - turn * a.mean()
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
 def view(centre: np.ndarray, side: float, size: int, degrees: float = 0.0) -> np.ndarray:
-    """The transform that shows a square of `side` pixels around `centre` in a picture of `size` pixels."""
+    """The transform that shows a square of `side` pixels around `centre`, in `size` pixels."""
     matrix = cv2.getRotationMatrix2D((float(centre[0]), float(centre[1])), degrees, size / side)
     matrix[:, 2] += (size - 1) / 2 - centre
     return matrix
@@ -26,7 +27,7 @@ def whole_view(pixels: np.ndarray, size: int) -> np.ndarray:
 
 
 def scale_of(matrix: np.ndarray) -> float:
-    return float(np.hypot(matrix[0, 0], matrix[0, 1]))
+    return float(np.sqrt(abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0])))
 
 
 def move(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -40,7 +41,7 @@ def move_back(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 def warp(
     pixels: np.ndarray, matrix: np.ndarray, size: int, border: int = cv2.BORDER_CONSTANT
 ) -> np.ndarray:
-    """Apply a transform. When it shrinks, sample finer and average, so that detail does not alias."""
+    """Apply a transform. One that shrinks samples finer and averages, so nothing aliases."""
     factor = int(np.clip(round(1 / scale_of(matrix)), 1, 4))
     finer = matrix * factor
     finer[:, 2] += (factor - 1) / 2

@@ -16,7 +16,7 @@ def pick(items: Sequence[Item], rng: np.random.Generator) -> Item:
 
 
 def degrade(pixels: np.ndarray, rng: np.random.Generator, blur: float, noise: float) -> np.ndarray:
-    """Change gamma, contrast and tint; sometimes blur or add noise, up to these standard deviations."""
+    """Change gamma, contrast and tint. Sometimes blur or add noise, up to these deviations."""
     channels = np.atleast_3d(pixels).shape[2]
     levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.22))
     levels = (levels - 0.5) * rng.uniform(0.75, 1.15) + 0.5 + rng.normal(0, 0.04)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from veilface.experiments.evaluation import spoilers
 from veilface.iris.segment import Circle, Segmentation
 from veilface.iris.unwrap import SEAM, IrisInput
 
@@ -16,29 +17,36 @@ def _sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     return cv2.remap(image, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 
+def _warped(eye: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    size = eye.shape[::-1]
+    return cv2.warpAffine(eye, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+
 def _polar(shape: tuple[int, ...], pupil: Circle, iris: Circle) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's angle, and its share of the way from the pupil's edge (0) to the iris's (1)."""
-    pixels, share = np.indices(shape)[::-1].transpose(1, 2, 0), np.zeros(shape)
+    pixels = np.indices(shape)[::-1].transpose(1, 2, 0)
+    share = np.zeros(shape)
     for _ in range(6):  # the two circles have different centres, so the centre depends on the share
-        offset = pixels - pupil.centre - share.clip(0, 1)[..., None] * (iris.centre - pupil.centre)
+        centres = pupil.centre + share.clip(0, 1)[..., None] * (iris.centre - pupil.centre)
+        offset = pixels - centres
         share = (np.linalg.norm(offset, axis=2) - pupil.radius) / (iris.radius - pupil.radius)
     return np.arctan2(offset[..., 1], offset[..., 0]), share
 
 
 def _points(found: Segmentation, angle: np.ndarray, share: np.ndarray) -> np.ndarray:
-    return (1 - share[..., None]) * found.pupil.points(angle) + share[
-        ..., None
-    ] * found.iris.points(angle)
+    inner, outer = found.pupil.points(angle), found.iris.points(angle)
+    return inner + share[..., None] * (outer - inner)
 
 
 def paste_iris(
     eye: np.ndarray, found: Segmentation, donor: np.ndarray, donor_found: Segmentation
 ) -> np.ndarray:
-    """The eye with its own lids, lashes, skin and pupil, and the donor's iris. Hidden parts come out flat."""
+    """The eye with its own lids, skin and pupil, and the donor's iris. Hidden parts are flat."""
     angle, share = _polar(eye.shape, found.pupil, found.iris)
     points = _points(donor_found, angle, share)
     ring = (share > 0) & (share < 1)
-    iris, shown = _sample(donor, points), _sample(donor_found.clear_in(donor), points) > 0.5
+    iris = _sample(donor, points)
+    shown = _sample(donor_found.clear_in(donor), points) > 0.5
     iris = np.where(shown, iris, np.median(iris[ring & shown]))
     return np.where(ring & (found.clear_in(eye) > 0.5), iris, eye).astype(np.uint8)
 
@@ -53,27 +61,23 @@ def texture_painter(
     points = np.dstack([columns, rows])
     ring = (share > 0) & (share < 1) & (found.clear_in(eye) > 0.5)
     level = float(np.median(eye[ring]))
-    return lambda texture: (
-        np.where(ring, level + 10 * _sample(texture, points - 0.5), eye)
-        .clip(0, 255)
-        .astype(np.uint8)
-    )
+
+    def paint(texture: np.ndarray) -> np.ndarray:
+        iris = level + 10 * _sample(texture, points - 0.5)
+        return np.where(ring, iris, eye).clip(0, 255).astype(np.uint8)
+
+    return paint
 
 
 def dilate(factor: float) -> Change:
     """Widen the pupil. Tissue near it gives way more than Daugman's linear model assumes."""
 
     def change(eye: np.ndarray, found: Segmentation) -> np.ndarray:
-        pupil = Circle(
-            found.pupil.centre, min(factor * found.pupil.radius, 0.75 * found.iris.radius)
-        )
-        angle, share = _polar(eye.shape, pupil, found.iris)
-        inside = (
-            share * (found.iris.radius - pupil.radius) / (found.iris.radius - found.pupil.radius)
-        )
-        source = np.where(
-            share < 0, inside * found.pupil.radius / pupil.radius, share.clip(0) ** 0.9
-        )
+        radius = min(factor * found.pupil.radius, 0.75 * found.iris.radius)
+        angle, share = _polar(eye.shape, Circle(found.pupil.centre, radius), found.iris)
+        narrowing = (found.iris.radius - radius) / (found.iris.radius - found.pupil.radius)
+        in_pupil = share * narrowing * found.pupil.radius / radius
+        source = np.where(share < 0, in_pupil, share.clip(0) ** 0.9)
         return np.where(share < 1, _sample(eye, _points(found, angle, source)), eye)
 
     return change
@@ -82,9 +86,7 @@ def dilate(factor: float) -> Change:
 def tilt(degrees: float) -> Change:
     def change(eye: np.ndarray, found: Segmentation) -> np.ndarray:
         matrix = cv2.getRotationMatrix2D((eye.shape[1] / 2, eye.shape[0] / 2), degrees, 1)
-        return cv2.warpAffine(
-            eye, matrix, eye.shape[::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
-        )
+        return _warped(eye, matrix)
 
     return change
 
@@ -99,24 +101,35 @@ def gamma(power: float) -> Change:
 
 
 def blur_and_noise(blur: float, noise: float) -> Change:
-    def change(eye: np.ndarray, found: Segmentation) -> np.ndarray:
-        grain = np.random.default_rng(int(eye.sum())).normal(0, noise, eye.shape)
-        return (cv2.GaussianBlur(eye, (0, 0), blur) + grain).clip(0, 255).astype(np.uint8)
-
-    return change
+    return lambda eye, found: spoilers.blur(blur, noise)(eye)
 
 
 def reframe(diameter: int) -> Change:
     """An iris of this size, somewhere in a 640x480 frame."""
 
     def change(eye: np.ndarray, found: Segmentation) -> np.ndarray:
-        factor, margin = diameter / 2 / found.iris.radius, diameter / 2
-        centre = np.random.default_rng(int(eye.sum())).uniform(
-            margin, np.array([640, 480]) - margin
-        )
+        factor = diameter / 2 / found.iris.radius
+        margin = diameter / 2
+        rng = np.random.default_rng(int(eye.sum()))
+        centre = rng.uniform(margin, np.array([640, 480]) - margin)
         matrix = np.c_[np.eye(2), centre - factor * found.iris.centre]
-        return cv2.warpAffine(
-            scale(factor)(eye, found), matrix, (640, 480), borderValue=[float(np.median(eye))]
-        )
+        scaled = scale(factor)(eye, found)
+        return cv2.warpAffine(scaled, matrix, (640, 480), borderValue=[float(np.median(eye))])
 
     return change
+
+
+def off_axis(degrees: float, direction: float = 0) -> Change:
+    """As seen from one side: the picture is squeezed along `direction`, in degrees."""
+
+    def change(eye: np.ndarray, found: Segmentation) -> np.ndarray:
+        axis = np.array([np.cos(np.radians(direction)), np.sin(np.radians(direction))])
+        linear = np.eye(2) - (1 - np.cos(np.radians(degrees))) * np.outer(axis, axis)
+        matrix = np.c_[linear, found.iris.centre - linear @ found.iris.centre]
+        return _warped(eye, matrix)
+
+    return change
+
+
+def quarter_turns(count: int) -> Change:
+    return lambda eye, found: np.ascontiguousarray(np.rot90(eye, count))

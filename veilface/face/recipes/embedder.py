@@ -42,7 +42,7 @@ def copy_teacher(student: FaceResNet, teacher: Teacher) -> None:
     student.head.weight.copy_(teacher.linear.T.repeat_interleave(16, dim=1) / 16)
 
 
-def _jittered_chip(photo: LabelledPhoto, rng: np.random.Generator) -> np.ndarray:
+def jittered_chip(photo: LabelledPhoto, rng: np.random.Generator) -> np.ndarray:
     centre = rng.normal((CHIP_SIZE - 1) / 2, 2, 2)
     jitter = view(centre, CHIP_SIZE * rng.normal(1, 0.035), CHIP_SIZE, rng.normal(0, 2.5))
     chip = warp(
@@ -51,18 +51,18 @@ def _jittered_chip(photo: LabelledPhoto, rng: np.random.Generator) -> np.ndarray
     return np.ascontiguousarray(chip[:, ::-1]) if rng.random() < 0.5 else chip
 
 
-def _training_chip(photos: Sequence[LabelledPhoto], rng: np.random.Generator) -> np.ndarray:
+def training_chip(photos: Sequence[LabelledPhoto], rng: np.random.Generator) -> np.ndarray:
     """A face, or a new one that fades from one person into another."""
-    chip = _jittered_chip(pick(photos, rng), rng)
+    chip = jittered_chip(pick(photos, rng), rng)
     if rng.random() < 0.4:
-        other = _jittered_chip(pick(photos, rng), rng)
+        other = jittered_chip(pick(photos, rng), rng)
         rows = np.linspace(0, 1, CHIP_SIZE, dtype=np.float32)[:, None, None]
         share = 0.5 + 0.5 * np.tanh((rows - rng.uniform(0.35, 0.65)) * rng.uniform(0, 12))
         chip = (chip * share + other * (1 - share)).astype(np.uint8)
     return sometimes_grey(degrade(chip, rng, blur=1.5, noise=0), rng, 0.08)
 
 
-def _unexplained(found: Tensor, wanted: Tensor) -> Tensor:
+def unexplained(found: Tensor, wanted: Tensor) -> Tensor:
     """Squared error, as a share of the batch's variance."""
     found, wanted = found.float(), wanted.float()
     return nn.functional.mse_loss(found, wanted) / (wanted - wanted.mean(0)).square().mean()
@@ -75,13 +75,13 @@ def train_face_embedder(photos: Sequence[LabelledPhoto], run: Run, steps: int) -
     run.place(student)
 
     def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
-        chips = run.batch([_training_chip(photos, rng) for _ in range(BATCH)])
+        chips = run.batch([training_chip(photos, rng) for _ in range(BATCH)])
         with run.half_precision():
             hints, wanted = teacher.inner_and_final(chips)
             outputs = student.block_outputs(chips)
-        embedding = _unexplained(student.head(outputs[-1].flatten(1).float()), wanted)
+        embedding = unexplained(student.head(outputs[-1].flatten(1).float()), wanted)
         stages = torch.stack(
-            [_unexplained(outputs[n], hints[MERGED_BLOCKS[n][-1]]) for n in (3, 5, 7)]
+            [unexplained(outputs[n], hints[MERGED_BLOCKS[n][-1]]) for n in (3, 5, 7)]
         )
         (embedding + (1.1 - done) * stages.sum()).backward()
         return {

@@ -1,4 +1,4 @@
-"""Teaches the face locator dlib's detections and landmarks, and then to pass over what only looks like a face."""
+"""Teaches the face locator dlib's landmarks, and then to pass over what only looks like a face."""
 
 from collections.abc import Sequence
 
@@ -21,22 +21,23 @@ from veilface.training.optimizer import optimizers
 from veilface.training.unet import UNet
 
 BATCH = 64
+NO_FACES = np.empty((0, 5, 2))
 MIRRORED_ORDER = [2, 3, 0, 1, 4]
 
 
 def _scene(photo: LabelledPhoto, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """A close-up or a wider view of a photo, and the landmarks in it."""
     if rng.random() < 0.45:
-        jitter = view(
-            rng.normal(SIZE / 2, 3, 2), SIZE * rng.normal(1, 0.07), SIZE, rng.normal(0, 5)
-        )
+        centre = rng.normal(SIZE / 2, 3, 2)
+        jitter = view(centre, SIZE * rng.normal(1, 0.07), SIZE, rng.normal(0, 5))
     else:
         zoom = np.exp(rng.uniform(np.log(0.2), np.log(1.9)))
         jitter = view(np.full(2, SIZE / 2), SIZE / zoom, SIZE, rng.normal(0, 13))
         jitter[:, 2] += rng.uniform(-1, 1, 2) * (40 - 14 * zoom)
     matrix = similarity(photo.faces[0], move(CLOSE_UP_TEMPLATE, jitter))
     grey = degrade(cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2GRAY), rng, blur=2, noise=0)
-    picture, faces = warp(grey, matrix, SIZE), move(photo.faces, matrix)
+    picture = warp(grey, matrix, SIZE)
+    faces = move(photo.faces, matrix)
     if rng.random() < 0.5:
         picture = np.where(warp(np.ones_like(grey), matrix, SIZE), picture, clutter(rng, SIZE))
     if rng.random() < 0.5:
@@ -53,14 +54,16 @@ def _faceless(photo: LabelledPhoto, eye: np.ndarray, rng: np.random.Generator) -
     # A band above or below the face, mirrored out to fill the picture.
     grey = cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2GRAY)
     depth = len(grey) // 4
-    return random_part(grey[:depth] if rng.random() < 0.5 else grey[-depth:], rng, SIZE, 0.3, 1.5)
+    band = grey[:depth] if rng.random() < 0.5 else grey[-depth:]
+    return random_part(band, rng, SIZE, 0.3, 1.5)
 
 
 def _look_alikes(
     network: UNet, eyes: Sequence[np.ndarray], rng: np.random.Generator, count: int
 ) -> list[np.ndarray]:
-    """The close-ups that the network asks for in pictures with no face. Its own search finds what fools it best."""
-    found, look = [], as_network(network)
+    """The close-ups that the network's own search asks for in pictures with no face."""
+    found = []
+    look = as_network(network)
 
     def recording(batch: np.ndarray) -> np.ndarray:
         if batch.shape[-1] == SIZE:
@@ -68,19 +71,17 @@ def _look_alikes(
         return look(batch)
 
     for _ in track(range(count), "Finding look-alikes"):
-        picture = (
-            clutter(rng, 256)
-            if rng.random() < 0.3
-            else random_part(pick(eyes, rng), rng, 256, 0.5, 1.3)
-        )
-        find_faces(
-            recording, cv2.cvtColor(degrade(picture, rng, blur=2, noise=30), cv2.COLOR_GRAY2RGB)
-        )
+        if rng.random() < 0.3:
+            picture = clutter(rng, 256)
+        else:
+            picture = random_part(pick(eyes, rng), rng, 256, 0.5, 1.3)
+        picture = degrade(picture, rng, blur=2, noise=30)
+        find_faces(recording, cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB))
     return found
 
 
 def _targets(faces: np.ndarray) -> np.ndarray:
-    """For each cell: is it on a face, does that count, the face's side, and the offsets to its landmarks."""
+    """For each cell: is it on a face, does that count, the face's side, and landmarks' offsets."""
     cells = cell_centres(SIZE)
     targets = np.zeros((len(cells), 13), np.float32)
     targets[:, 1:3] = 1
@@ -100,7 +101,8 @@ def train_face_locator(
     network = UNet(outputs=11, levels=2)
     network.head.state_dict()["bias"][0] = -3
     run.place(network)
-    rng, look_alikes = np.random.default_rng(run.seed), list[np.ndarray]()
+    rng = np.random.default_rng(run.seed)
+    look_alikes = list[np.ndarray]()
     hard = [photo for photo in photos if photo.is_hard]
     rendered = (
         render_eye(iris_texture(rng), rng, (240, 320), (160, 120), 55, rng.choice([0, 1, 1]))
@@ -110,12 +112,12 @@ def train_face_locator(
 
     def example(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         photo = pick(hard if hard and rng.random() < 0.06 else photos, rng)
-        if (kind := rng.random()) < 0.12:
-            return _faceless(photo, pick(eyes, rng), rng), np.empty((0, 5, 2))
+        kind = rng.random()
+        if kind < 0.12:
+            return _faceless(photo, pick(eyes, rng), rng), NO_FACES
         if kind < 0.27 and look_alikes:
-            return degrade(pick(look_alikes, rng), rng, blur=1, noise=0)[
-                :, :: rng.choice([1, -1])
-            ], np.empty((0, 5, 2))
+            look_alike = degrade(pick(look_alikes, rng), rng, blur=1, noise=0)
+            return look_alike[:, :: rng.choice([1, -1])], NO_FACES
         return _scene(photo, rng)
 
     def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
@@ -131,20 +133,10 @@ def train_face_locator(
         (detection + 2 * landmarks).backward()
         return {"detection": detection, "landmarks": landmarks}
 
-    run.fit(
-        "face_locator_first",
-        network,
-        optimizers(network, muon_lr=0.04, adam_lr=8e-3),
-        step,
-        steps // 2,
-    )
+    first_half = optimizers(network, muon_lr=0.04, adam_lr=8e-3)
+    run.fit("face_locator_first", network, first_half, step, steps // 2)
     with torch.no_grad():
         look_alikes += _look_alikes(network, eyes, rng, steps // 2)
-    run.fit(
-        "face_locator",
-        network,
-        optimizers(network, muon_lr=0.02, adam_lr=4e-3),
-        step,
-        steps - steps // 2,
-    )
+    second_half = optimizers(network, muon_lr=0.02, adam_lr=4e-3)
+    run.fit("face_locator", network, second_half, step, steps - steps // 2)
     return network

@@ -1,4 +1,4 @@
-"""dlib's face recogniser as a torch module, which is faster in batches and shows its inner layers."""
+"""dlib's face recogniser as a torch module: faster in batches, and showing its inner layers."""
 
 import io
 import math
@@ -24,7 +24,8 @@ def _read_integer(stream: io.BytesIO) -> int:
 def _read_layers(folder: Path | None) -> list[Tensor]:
     """The flat parameters of each convolution, affine and linear layer, input first."""
     data = model_file(RECOGNISER, folder).read_bytes()
-    stream, layers = io.BytesIO(data), []
+    stream = io.BytesIO(data)
+    layers = []
     for name in re.finditer(rb"\x01\x05con_4|\x01\x07affine_|\x01\x04fc_2", data):
         stream.seek(name.end())
         for _ in range(
@@ -86,7 +87,9 @@ class Teacher(nn.Module):
     def inner_and_final(self, chips: Tensor) -> tuple[list[Tensor], Tensor]:
         """Each block's output, and the embedding."""
         x = (chips - chips.new_tensor(MEAN_COLOUR)[:, None, None]) / 256
-        x, outputs = functional.max_pool2d(self.stem(x), 3, 2).relu_(), []
+        x = functional.max_pool2d(self.stem(x), 3, 2).relu_()
+        outputs = []
         for block in self.blocks:
-            outputs.append(x := block(x))
+            x = block(x)
+            outputs.append(x)
         return outputs, x.mean((2, 3)) @ self.linear

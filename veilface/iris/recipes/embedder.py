@@ -1,101 +1,83 @@
-"""Trains the iris ResNet-18 on an endless supply of identities made from a few real and rendered eyes."""
+"""Trains the iris ResNet-18 to tell irises apart, also when both captures have the same fault."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from veilface.errors import VeilfaceError
+from veilface.iris.recipes.faults import FRAME, IRIS_FAULTS, framed
+from veilface.iris.recipes.identities import Identities
 from veilface.iris.render import iris_texture, render_eye
 from veilface.iris.resnet import IrisResNet
 from veilface.iris.segment import Circle, segment
 from veilface.iris.unwrap import IrisInput, Strip, unwrap
 from veilface.plumbing.network import Network
 from veilface.plumbing.progress import track
-from veilface.training.augment import degrade
+from veilface.training.augment import degrade, pick
+from veilface.training.faults import Change, draw_fault
 from veilface.training.loop import Run
 from veilface.training.optimizer import optimizers
 
-IDENTITIES = 96  # in a batch, two views of each
-TILT_DEGREES = 8
+IDENTITIES = 80  # in a batch, two views of each
+COHORT = 14  # different eyes with the same fault
+COHORTS = 3  # in a batch
+MOST_COHORTS = 800
 TEMPERATURE = 0.08
 INPUT = IrisInput()
-ROWS, COLUMNS = STRIP_SHAPE = INPUT.shape
+
+
+def _nudged(circle: Circle, error: float, rng: np.random.Generator) -> Circle:
+    return Circle(circle.centre + rng.normal(0, error, 2), circle.radius + rng.normal(0, error))
 
 
 def _strips(
     segmenter: Network, captures: Iterable[np.ndarray], rng: np.random.Generator
 ) -> list[Strip]:
     """Each capture of one eye as it is, and as worse cameras and boundaries would give it."""
-
-    def nudged(circle: Circle, error: float) -> Circle:
-        return Circle(circle.centre + rng.normal(0, error, 2), circle.radius + rng.normal(0, error))
-
     strips = []
     for eye in captures:
-        if found := segment(segmenter, eye):
-            strips.append(unwrap(eye, found, INPUT))
-            unit = found.iris.radius / 100
-            for _ in range(4):
-                off = replace(
-                    found, pupil=nudged(found.pupil, 0.4 * unit), iris=nudged(found.iris, unit)
-                )
-                strips.append(unwrap(degrade(eye, rng, blur=2 * unit, noise=8), off, INPUT))
+        if not (found := segment(segmenter, eye)):
+            continue
+        strips.append(unwrap(eye, found, INPUT))
+        unit = found.iris.radius / 100
+        for _ in range(4):
+            pupil = _nudged(found.pupil, 0.4 * unit, rng)
+            iris = _nudged(found.iris, unit, rng)
+            worse = degrade(eye, rng, blur=2.5 * unit, noise=8)
+            strips.append(unwrap(worse, replace(found, pupil=pupil, iris=iris), INPUT))
     return strips
 
 
-def _rendered_captures(rng: np.random.Generator) -> list[np.ndarray]:
+def rendered_captures(rng: np.random.Generator) -> list[np.ndarray]:
+    """Three captures of a new eye."""
     texture = iris_texture(rng)
     return [render_eye(texture, rng, (200, 240), (120, 100), 80).pixels for _ in range(3)]
 
 
-class Identities:
-    """A turned, mirrored or inverted iris is a new one, with real differences between its captures."""
+def _cohort(
+    segmenter: Network, eyes: Sequence[Sequence[np.ndarray]], rng: np.random.Generator
+) -> list[np.ndarray]:
+    """The textures of different eyes with one fault."""
+    kind = pick(list(IRIS_FAULTS.values()), rng)
+    fault: Change = draw_fault(kind, rng, rng.uniform(0, 0.8), FRAME)
+    textures = []
+    for number in rng.permutation(len(eyes))[:COHORT]:
+        mirrored_or_not = pick(eyes[number], rng)[:, :: rng.choice([1, -1])]
+        eye = fault(np.ascontiguousarray(mirrored_or_not))
+        if found := segment(segmenter, eye):
+            textures.append(unwrap(eye, found, INPUT).texture())
+    return textures
 
-    def __init__(self, eyes: Sequence[Sequence[Strip]]) -> None:
-        self.textures = [np.stack([strip.texture() for strip in eye]) for eye in eyes]
-        self.masks = [np.stack([strip.mask for strip in eye]) for eye in eyes]
 
-    def _any(self, arrays: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-        eye = arrays[rng.integers(len(arrays))]
-        return eye[rng.integers(len(eye))]
-
-    def _two_captures(self, rng: np.random.Generator) -> np.ndarray:
-        eye = rng.integers(len(self.textures))
-        chosen = rng.integers(len(self.textures[eye]), size=2)
-        # Another iris fills the gaps, so that the shape of a person's lids is no clue.
-        filling = np.stack(
-            [np.roll(self._any(self.textures, rng), COLUMNS // 2, 1) for _ in chosen]
-        )
-        pair = np.where(self.masks[eye][chosen], self.textures[eye][chosen], 0.7 * filling)
-        if rng.random() < 0.3:
-            pair = 2 * pair.mean(axis=2, keepdims=True) - pair
-        # Some stay upright, or the light and shadow that all upright eyes share would pass for identity.
-        turn = rng.integers(COLUMNS) if rng.random() < 0.7 else 0
-        return np.roll(pair, turn, 2)[..., :: rng.choice([1, -1])]
-
-    def _view(self, texture: np.ndarray, stretch: float, rng: np.random.Generator) -> np.ndarray:
-        """Tilt the head, dilate the pupil (which moves tissue unevenly) and lend someone else's lids."""
-        rows, columns = np.indices(STRIP_SHAPE, np.float32)
-        rows += (stretch + rng.normal(0, 0.4)) * np.sin(np.pi * rows / (ROWS - 1))
-        columns += rng.uniform(-1, 1) * TILT_DEGREES / 360 * COLUMNS
-        moved = cv2.remap(texture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-        return moved * self._any(self.masks, rng)
-
-    def pair(self, rng: np.random.Generator) -> list[np.ndarray]:
-        """Two views of a new identity."""
-        pair = self._two_captures(rng)
-        if rng.random() < 0.6:
-            blend = cv2.resize(
-                rng.uniform(-0.5, 2, (2, 5)).astype(np.float32), (COLUMNS, ROWS)
-            ).clip(0, np.pi / 2)
-            pair = np.cos(blend) * pair + np.sin(blend) * self._two_captures(rng)
-        stretch = rng.normal(0, 1.5)
-        return [self._view(np.ascontiguousarray(texture), stretch, rng) for texture in pair]
+def _likeness(codes: Tensor) -> Tensor:
+    """How far the scores among strangers' codes lie above zero, with most weight on the highest."""
+    one, other = torch.triu_indices(len(codes), len(codes), 1)
+    scores = (codes[one] * codes[other]).sum(1)
+    return TEMPERATURE * (torch.logsumexp(scores / TEMPERATURE, 0) - np.log(len(scores)))
 
 
 def train_iris_embedder(
@@ -103,24 +85,34 @@ def train_iris_embedder(
 ) -> IrisResNet:
     """`eyes` holds the grey captures of each eye."""
     rng = np.random.default_rng(run.seed)
-    eyes = [*eyes, *(_rendered_captures(rng) for _ in range(len(eyes) // 4))]
+    eyes = [*eyes, *(rendered_captures(rng) for _ in range(len(eyes) // 4))]
     unwrapped = [_strips(segmenter, captures, rng) for captures in track(eyes, "Unwrapping eyes")]
     if not any(unwrapped):
-        raise VeilfaceError(
-            "The segmenter finds no iris in the training eyes. Train it for more steps."
-        )
+        raise VeilfaceError("The segmenter finds no iris in these eyes. Train it for more steps.")
     identities = Identities([strips for strips in unwrapped if strips])
+    squares = [own for captures in eyes if (own := framed(segmenter, captures))]
+    wanted = range(min(MOST_COHORTS, 4 * steps))
+    drawn = [_cohort(segmenter, squares, rng) for _ in track(wanted, "Spoiling eyes")]
+    cohorts = [cohort for cohort in drawn if len(cohort) > 1]
     network = IrisResNet()
     run.place(network)
 
     def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
-        views = run.batch([view for _ in range(IDENTITIES) for view in identities.pair(rng)])
-        codes = functional.normalize(network(views))
+        views = [view for _ in range(IDENTITIES) for view in identities.pair(rng)]
+        spoiled = [pick(cohorts, rng) for _ in range(COHORTS)]
+        for cohort in spoiled:
+            views += list(np.roll(cohort, rng.integers(-3, 4), axis=2)[..., :: rng.choice([1, -1])])
+        with run.half_precision():
+            embeddings = network(run.batch(views))
+        sizes = [2 * IDENTITIES, *map(len, spoiled)]
+        codes, *poor_codes = functional.normalize(embeddings.float()).split(sizes)
         scores = (codes @ codes.T).fill_diagonal_(-1)
         mates = torch.arange(len(codes), device=run.device) ^ 1
-        loss = functional.cross_entropy(scores / TEMPERATURE, mates)
-        loss.backward()
-        return {"loss": loss, "mated": scores.gather(1, mates[:, None]).mean()}
+        contrast = functional.cross_entropy(scores / TEMPERATURE, mates)
+        mated = scores.gather(1, mates[:, None]).mean()
+        poor = torch.stack([_likeness(cohort) for cohort in poor_codes]).mean()
+        (contrast + 1.5 * poor - mated).backward()
+        return {"contrast": contrast, "mated": mated, "poor": poor}
 
     run.fit("iris_embedder", network, optimizers(network, muon_lr=0.03, adam_lr=5e-3), step, steps)
     return network

@@ -1,4 +1,4 @@
-"""Trains the iris segmenter on rendered eyes, then adapts it on its own labels for the training eyes."""
+"""Trains the iris segmenter on rendered eyes, then adapts it on its own labels for real ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,24 +33,16 @@ class LabelledEye:
 def _rendered(rng: np.random.Generator) -> LabelledEye:
     openness = rng.choice([1, rng.uniform(0.65, 1), 0], p=[0.65, 0.29, 0.06])
     iris = Circle(np.array([160.0, 120.0]), 48)
-    eye = render_eye(
-        iris_texture(rng),
-        rng,
-        (224, 320),
-        (160, 120),
-        iris.radius,
-        float(openness),
-        rng.random() < 0.25,
-    )
+    texture = iris_texture(rng)
+    has_glasses = rng.random() < 0.25
+    eye = render_eye(texture, rng, (224, 320), (160, 120), 48, float(openness), has_glasses)
     return LabelledEye(eye.pixels, eye.maps, iris)
 
 
 def _snap(eye: np.ndarray, circle: Circle, angles: np.ndarray) -> Circle:
     """The nearby circle across which brightness rises most (Daugman's operator)."""
-    nudges = (
-        np.stack(np.meshgrid(*[np.linspace(-0.06, 0.06, 9)] * 3), axis=-1).reshape(-1, 3)
-        * circle.radius
-    )
+    shares = np.linspace(-0.06, 0.06, 9)
+    nudges = np.stack(np.meshgrid(shares, shares, shares), axis=-1).reshape(-1, 3) * circle.radius
     circles = [Circle(circle.centre + nudge[:2], circle.radius + nudge[2]) for nudge in nudges]
     smooth = cv2.GaussianBlur(eye.astype(np.float32), (0, 0), 0.02 * circle.radius)
     rays = Circle(np.zeros(2), 1).points(angles)
@@ -58,44 +50,40 @@ def _snap(eye: np.ndarray, circle: Circle, angles: np.ndarray) -> Circle:
     def brightness(outward: float) -> np.ndarray:
         radii = circle.radius * (1 + outward) + nudges[:, 2, None, None]
         points = (circle.centre + nudges[:, None, :2] + radii * rays).astype(np.float32)
-        return cv2.remap(
-            smooth,
-            points[..., 0],
-            points[..., 1],
-            cv2.INTER_LINEAR,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
+        x, y = points.transpose(2, 0, 1)
+        return cv2.remap(smooth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
-    rise = np.tanh((brightness(0.04) - brightness(-0.04)) / 40).mean(
-        axis=1
-    )  # no one lash or lid can win
-    return circles[rise.argmax()]
+    # The tanh keeps any one lash or lid from winning.
+    rise = np.tanh((brightness(0.04) - brightness(-0.04)) / 40)
+    return circles[rise.mean(axis=1).argmax()]
+
+
+def _disc(circle: Circle, shape: tuple[int, ...]) -> np.ndarray:
+    y, x = np.indices(shape)
+    distance = np.hypot(x - circle.centre[0], y - circle.centre[1])
+    return np.clip(0.5 + circle.radius - distance, 0, 1)
 
 
 def _model_labelled(eye: np.ndarray, found: Segmentation) -> LabelledEye:
-    sides = np.radians(np.r_[-25:55:3, 125:205:3])
-    pupil, iris = _snap(eye, found.pupil, np.radians(np.r_[0:360:6])), _snap(eye, found.iris, sides)
-    y, x = np.indices(eye.shape)
-    discs = [
-        np.clip(0.5 + c.radius - np.hypot(x - c.centre[0], y - c.centre[1]), 0, 1)
-        for c in (pupil, iris)
-    ]
-    clear = found.clear_in(eye)
-    return LabelledEye(
-        eye, (255 * np.dstack([*discs, np.clip(2 * clear - 0.5, 0, 1)])).astype(np.uint8), iris
-    )
+    all_round = np.radians(np.r_[0:360:6])
+    clear_of_the_lids = np.radians(np.r_[-25:55:3, 125:205:3])
+    pupil = _snap(eye, found.pupil, all_round)
+    iris = _snap(eye, found.iris, clear_of_the_lids)
+    clear = np.clip(2 * found.clear_in(eye) - 0.5, 0, 1)
+    maps = np.dstack([_disc(pupil, eye.shape), _disc(iris, eye.shape), clear])
+    return LabelledEye(eye, (255 * maps).astype(np.uint8), iris)
 
 
 def _scene(eye: LabelledEye, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """A close-up or a wider view of an eye, and its maps."""
     if rng.random() < 0.6:
-        radii, shift = CLOSE_UP_RADII * rng.normal(1, 0.06), rng.normal(0, 0.08, 2)
+        radii = CLOSE_UP_RADII * rng.normal(1, 0.06)
+        shift = rng.normal(0, 0.08, 2)
     else:
         radii = np.exp(rng.uniform(np.log(2.1), np.log(16)))
         shift = rng.uniform(-1, 1, 2) * (radii / 2 - 0.8)
-    matrix = view(
-        eye.iris.centre + shift * eye.iris.radius, radii * eye.iris.radius, SIZE, rng.normal(0, 8)
-    )
+    centre = eye.iris.centre + shift * eye.iris.radius
+    matrix = view(centre, radii * eye.iris.radius, SIZE, rng.normal(0, 8))
     picture = warp(eye.pixels, matrix, SIZE, cv2.BORDER_REPLICATE)
     maps = warp(eye.maps, matrix, SIZE)
     if rng.random() < 0.35:
@@ -109,16 +97,16 @@ def train_iris_segmenter(
     eyes: Sequence[np.ndarray], faces: Sequence[np.ndarray], run: Run, steps: int
 ) -> nn.Module:
     """`faces` are grey photos, in which it learns to find nothing."""
-    network = nn.Sequential(
-        UNet(outputs=3, levels=4), nn.Upsample(scale_factor=2.0, mode="bilinear")
-    )
+    to_full_size = nn.Upsample(scale_factor=2.0, mode="bilinear")
+    network = nn.Sequential(UNet(outputs=3, levels=4), to_full_size)
     run.place(network)
     rng = np.random.default_rng(run.seed)
     rendered = [_rendered(rng) for _ in track(range(min(3000, 4 * steps)), "Rendering eyes")]
     real: list[LabelledEye] = []
 
     def example(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        kind, nothing = rng.random(), np.zeros((SIZE, SIZE, 3), np.uint8)
+        kind = rng.random()
+        nothing = np.zeros((SIZE, SIZE, 3), np.uint8)
         if kind < 0.03:
             return clutter(rng, SIZE), nothing
         if kind < 0.08:
@@ -129,12 +117,12 @@ def train_iris_segmenter(
     def step(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
         pictures, maps = zip(*(example(rng) for _ in range(BATCH)), strict=True)
         wanted = run.batch(maps) / 255
-        errors = functional.binary_cross_entropy_with_logits(
-            network(run.batch(pictures)), wanted, reduction="none"
-        )
+        logits = network(run.batch(pictures))
+        errors = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
         # Cover is judged on the iris alone, and small irises count nearly as much as large ones.
         weight = (wanted[:, 1].mean((1, 2), keepdim=True) + 0.03) ** -0.5
-        discs, cover = (errors[:, :2].sum(1) * weight).mean(), (errors[:, 2] * wanted[:, 1]).mean()
+        discs = (errors[:, :2].sum(1) * weight).mean()
+        cover = (errors[:, 2] * wanted[:, 1]).mean()
         (discs + cover).backward()
         return {"discs": discs, "cover": cover}
 

@@ -10,7 +10,7 @@ from zxcvbn.frequency_lists import FREQUENCY_LISTS
 
 from veilface.errors import SecretError
 from veilface.experiments.audit.people import Cohort
-from veilface.experiments.evaluation.evaluate import false_accepts
+from veilface.experiments.evaluation.decisions import false_accepts
 from veilface.experiments.evaluation.metrics import with_intervals
 from veilface.experiments.evaluation.protocol import Probes, trait_scores
 from veilface.fusion import decision
@@ -45,7 +45,8 @@ def false_accept_bits(
     """For each thing guessed: the rate of false accepts, and the work that it means."""
     faces = _later_samples(cohort.faces)
     irises = _later_samples(cohort.irises)
-    tallies = false_accepts(rule, trait_scores(faces, irises, cohort.sample(0)), faces, irises)
+    scores = trait_scores(faces, irises, cohort.sample(0))
+    tallies = false_accepts(lambda face, iris: rule.thresholds(), scores, faces, irises)
     people = [subject.person for subject in cohort.subjects]
     rates = with_intervals(
         lambda weights: {name: tally.rate(weights) for name, tally in tallies.items()}, people

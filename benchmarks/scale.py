@@ -1,4 +1,4 @@
-"""Identify and verify among a million, beside FAISS's exact search, and the cost of rotate-key.
+"""Identify and verify among a million, and duplicates, beside FAISS; and the cost of rotate-key.
 
 The crowd has random codes, real tags and seals, and one flat picture: drawing a million would take
 an hour and 10 GB.
@@ -20,13 +20,15 @@ from PIL import Image
 from veilface import Gallery
 from veilface.demo import synthetic
 from veilface.gallery.stores.places import place_of
+from veilface.gallery.stores.references import References
 from veilface.gallery.stores.store import probe_from
-from veilface.gallery.stores.surrogate.records import References
 from veilface.gallery.stores.surrogate.search import SearchIndex
 from veilface.gallery.stores.surrogate.vault import Vault
+from veilface.packs.pack import ModelPack
 from veilface.plumbing.progress import track
 
 SIZES = (100, 100_000, 1_000_000)
+SWEPT_SIZE = 100_000
 ROTATED_SIZE = 20_000
 BATCH = 2000
 PERSON = {"face": synthetic.face(0), "iris": synthetic.eye(0)}
@@ -100,6 +102,26 @@ def peer(size: int) -> None:
     row("  FAISS's exact search", f"{search_ms:.1f} ms")
 
 
+def sweep(folder: Path, key_file: Path) -> None:
+    """In a process of its own, for its memory. The time includes reading the gallery."""
+    with Gallery.open(folder, key_file) as gallery:
+        row("  duplicates", f"{milliseconds(gallery.duplicates, 1) / 1000:.1f} s")
+        row("  its peak memory", f"{peak_megabytes():.0f} MB")
+        row("  check", f"{milliseconds(gallery.check, 1) / 1000:.1f} s")
+
+
+def peer_sweep(size: int) -> None:
+    """One cosine for each pair, at the threshold of a search among that many."""
+    import faiss
+
+    codes = random_codes(size)
+    index = faiss.IndexFlatIP(codes.shape[1])
+    index.add(codes)
+    threshold = float(ModelPack().rule.fused_threshold(searched=size))
+    sweep_ms = milliseconds(lambda: index.range_search(codes, threshold), 1)
+    row("  FAISS's exact range search", f"{sweep_ms / 1000:.1f} s")
+
+
 def rotation(folder: Path, key_file: Path) -> None:
     build(folder, key_file, ROTATED_SIZE, flat_pictures=False)
     with Gallery.open(folder, key_file) as gallery:
@@ -119,6 +141,9 @@ def main(scratch: Path) -> None:
             pool.submit(measure, *files, galleries[SIZES[0]]).result()
             pool.submit(search_alone, *files).result()
             pool.submit(peer, size).result()
+            if size == SWEPT_SIZE:
+                pool.submit(sweep, *files).result()
+                pool.submit(peer_sweep, size).result()
     rotation(scratch / "rotated", scratch / "rotated.key")
 
 

@@ -91,6 +91,10 @@ class SubjectExistsError(VeilfaceError):
     """The subject is enrolled already."""
 
 
+class MismatchError(VeilfaceError):
+    """Samples that were to be added to a subject do not match them."""
+
+
 class UnknownSubjectError(VeilfaceError):
     """The subject, or that eye of theirs, is not enrolled."""
 

@@ -10,6 +10,7 @@ from PIL import Image
 from veilface import CaptureError, Gallery, VeilfaceError
 from veilface.errors import GalleryError, KeyFileError, SubjectExistsError, UnknownSubjectError
 from veilface.gallery.stores import lookalikes
+from veilface.gallery.stores.store import Enrolment
 
 
 def pixels(png):
@@ -137,9 +138,8 @@ def test_a_stranger_cannot_be_added_as_the_other_eye(gallery):
 
 
 def test_the_same_capture_never_gives_the_same_surrogate(gallery):
-    gallery.enroll(
-        "twin", face=capture(0)["face"], iris=dict.fromkeys(["left", "right"], capture(0)["iris"])
-    )
+    code = gallery.store.references("s0").codes["unspecified"]
+    gallery.store.enroll([Enrolment("twin", {"left": code, "right": code})])
     first, left, right = (
         pixels(gallery.surrogate(s, eye=e))
         for s, e in [("s0", None), ("twin", "left"), ("twin", "right")]

@@ -1,6 +1,5 @@
 """Commands that enrol, match and remove subjects."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 
 import veilface
-from veilface.cli import upkeep
+from veilface.cli import records, sweeps, upkeep
 from veilface.cli.opening import open_gallery, open_logged
 from veilface.cli.options import (
     AsJson,
@@ -21,36 +20,29 @@ from veilface.cli.options import (
     report,
 )
 from veilface.cli.service import forget_failures
+from veilface.cli.subjects import (
+    FACE,
+    IRIS,
+    Eye,
+    Irises,
+    LeftIrises,
+    Passphrase,
+    RightIrises,
+    Subject,
+    Token,
+    accepted_lines,
+    ask_passphrase,
+    not_searched_lines,
+    quality_text,
+    scores_text,
+)
 from veilface.errors import VeilfaceError
 from veilface.manifest import Manifest
 
 app = typer.Typer()
 app.add_typer(upkeep.app)
-
-Subject = Annotated[str, typer.Argument(help="The subject's id.")]
-FACE = typer.Option(help="A face photo. Repeat for more samples.")
-IRIS = typer.Option(help="An eye image. Repeat for more samples of the same eye.")
-Eye = Annotated[str | None, typer.Option(metavar="left|right", help="Which eye this is.")]
-Passphrase = Annotated[
-    bool, typer.Option("--passphrase", help="Ask for the subject's own passphrase.")
-]
-
-
-def _ask_passphrase(wanted: bool, twice: bool = False) -> str | None:
-    """Typed, or a line of standard input. Never an argument, which other users can see."""
-    if not wanted:
-        return None
-    if sys.stdin.isatty():
-        return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=twice, err=True))
-    return sys.stdin.readline()
-
-
-def _scores(result: "veilface.Verification") -> str:
-    return f"score {result.score:.3f}, face {result.face_score:.3f}, iris {result.iris_score:.3f}"
-
-
-def _quality(result: "veilface.Accepted | veilface.Verification | veilface.Identification") -> str:
-    return f"Quality: face {result.face_quality}, iris {result.iris_quality}."
+app.add_typer(records.app)
+app.add_typer(sweeps.app)
 
 
 def _explained(trait: str, verdict: "veilface.Verdict") -> list[str]:
@@ -84,7 +76,9 @@ def enroll(
     place: Place,
     subject: Annotated[str | None, typer.Argument(help="The subject's id.")] = None,
     face: Annotated[list[Path] | None, FACE] = None,
-    iris: Annotated[list[Path] | None, IRIS] = None,
+    iris: Irises = None,
+    left_iris: LeftIrises = None,
+    right_iris: RightIrises = None,
     eye: Eye = None,
     manifest: Annotated[
         Path | None, typer.Option(help="Enrol everyone in a CSV or .xlsx of subject,trait,path.")
@@ -104,27 +98,30 @@ def enroll(
     as_json: AsJson = False,
 ) -> None:
     """Enrol one subject, or everyone in a manifest."""
+    from veilface.gallery.inputs import one_or_both
+
+    has_iris = iris or left_iris or right_iris
     is_bulk = manifest or faces or irises
-    if is_bulk and not (subject or face or iris or eye or token or passphrase):
+    if is_bulk and not (subject or face or has_iris or eye or token or passphrase):
         lists = _enroll_all(place, key_file, manifest_from(manifest, faces, irises), replace, ray)
         outcomes = ("enrolled", "already_enrolled", "failed")
         counts = [f"{len(lists[outcome])} {outcome.replace('_', ' ')}" for outcome in outcomes]
         report(as_json, lists, f"{', '.join(counts)}.")
         raise typer.Exit(2 if lists["failed"] else 0)
-    if is_bulk or not (subject and face and iris):
+    if is_bulk or not (subject and face and has_iris):
         raise VeilfaceError(
             "Give SUBJECT with --face and --iris; or --manifest; or --faces with --irises. "
             "--eye, --token and --passphrase go with SUBJECT."
         )
 
+    eyes = one_or_both(iris, left_iris, right_iris)
     with open_logged(place, key_file, "enroll", subject) as (gallery, _):
-        typed = _ask_passphrase(passphrase, twice=True)
+        typed = ask_passphrase(passphrase, twice=True)
         accepted = gallery.enroll(
-            subject, face=face, iris=iris, eye=eye, replace=replace, token=token, passphrase=typed
+            subject, face=face, iris=eyes, eye=eye, replace=replace, token=token, passphrase=typed
         )
     forget_failures(place, [subject])
-    lines = [f"Enrolled {subject}. {_quality(accepted)}"]
-    lines += [f"Sample dropped: {cause}" for cause in accepted.dropped]
+    lines = accepted_lines(f"Enrolled {subject}.", accepted)
     if token or typed:
         secret = token or "passphrase"
         lines.append(f"Verifying needs their {secret}, and identify leaves them out.")
@@ -138,19 +135,19 @@ def verify(
     face: Annotated[list[Path], FACE],
     iris: Annotated[list[Path], IRIS],
     eye: Eye = None,
-    token: Annotated[Path | None, typer.Option(help="The subject's own token file.")] = None,
+    token: Token = None,
     passphrase: Passphrase = False,
     key_file: KeyFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Check a claimed identity. Exits with 0 on a match, 1 on none, 2 on an error."""
     with open_gallery(place, key_file) as gallery:
-        typed = _ask_passphrase(passphrase)
+        typed = ask_passphrase(passphrase)
         result = gallery.verify(
             subject, face=face, iris=iris, eye=eye, token=token, passphrase=typed
         )
     outcome = "Match" if result else "No match"
-    report(as_json, asdict(result), f"{outcome} ({_scores(result)})\n{_quality(result)}")
+    report(as_json, asdict(result), f"{outcome} ({scores_text(result)})\n{quality_text(result)}")
     raise typer.Exit(0 if result else 1)
 
 
@@ -158,18 +155,22 @@ def verify(
 def identify(
     place: Place,
     face: Annotated[list[Path], FACE],
-    iris: Annotated[list[Path], IRIS],
+    iris: Irises = None,
+    left_iris: LeftIrises = None,
+    right_iris: RightIrises = None,
     key_file: KeyFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Search everyone. Exits with 0 if someone is named, 1 if nobody is, 2 on an error."""
+    from veilface.gallery.inputs import one_or_both
+
+    eyes = one_or_both(iris, left_iris, right_iris)
     with open_gallery(place, key_file) as gallery:
-        result = gallery.identify(face=face, iris=iris)
+        result = gallery.identify(face=face, iris=eyes)
     lines = [f"Identified {result.subject}" if result else "Nobody matches"]
-    lines += [f"  {candidate.subject}: {_scores(candidate)}" for candidate in result.candidates]
-    if result.not_searched:
-        lines.append(f"Not searched, since they hold a secret of their own: {result.not_searched}")
-    lines.append(_quality(result))
+    lines += [f"  {candidate.subject}: {scores_text(candidate)}" for candidate in result.candidates]
+    lines += not_searched_lines(result.not_searched)
+    lines.append(quality_text(result))
     report(as_json, asdict(result), "\n".join(lines))
     raise typer.Exit(0 if result else 1)
 

@@ -33,10 +33,16 @@ def open_gallery(place: str, key_file: Path | None) -> "veilface.Gallery":
 
 @contextmanager
 def open_logged(
-    place: str, key_file: Path | None, action: str, subject: str | None = None
+    place: str,
+    key_file: Path | None,
+    action: str,
+    subject: str | None = None,
+    new_subject: str | None = None,
 ) -> Iterator[tuple["veilface.Gallery", Entry]]:
     """For a command that changes or copies a gallery. It does not run unless it can be logged."""
     facts: Entry = {} if subject is None else {"subject": normal_id(subject)}
+    if new_subject is not None:
+        facts["new_subject"] = normal_id(new_subject)
     with open_gallery(place, key_file) as gallery:
         if gallery.left_out:
             facts["left_out"] = gallery.left_out

@@ -1,7 +1,7 @@
 """`veilface serve` and `veilface access`, and what other commands share with the service."""
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,7 +15,7 @@ from veilface.service.settings import TIMEOUT_SECONDS, Settings
 
 if TYPE_CHECKING:
     from veilface.service.access import AccessFile
-    from veilface.service.failures import Account
+    from veilface.service.failures import Failures
 
 app = typer.Typer()
 access_app = typer.Typer(
@@ -55,21 +55,32 @@ def logged_change(
 
 
 def forget_failures(place: str, subjects: Iterable[str]) -> None:
-    """Clear the failures of subjects who were enrolled or removed, if the gallery is served.
-
-    The change is made by now, so trouble here is only reported on standard error.
-    """
+    """Clear the failures of subjects who were enrolled or removed, if the gallery is served."""
     from veilface.gallery.inputs import subject_id
-    from veilface.gallery.stores.places import place_of
     from veilface.service.failures import Account
+
+    accounts = (Account("subject", subject_id(subject)) for subject in subjects)
+    _after_change(place, lambda failures: failures.clear(accounts))
+
+
+def move_failures(place: str, old: str, new: str) -> None:
+    """Let a renamed subject's failures follow them, if the gallery is served."""
+    from veilface.gallery.inputs import subject_id
+
+    _after_change(place, lambda failures: failures.rename(subject_id(old), subject_id(new)))
+
+
+def _after_change(place: str, work: Callable[["Failures"], object]) -> None:
+    """The change is made by now, so trouble here is only reported on standard error."""
+    from veilface.gallery.stores.places import place_of
 
     if place_of(place).is_encrypted:
         return
-    accounts = (Account("subject", subject_id(subject)) for subject in subjects)
     try:
         access = _access(place, None)
         if access.path.exists():
-            _clear(place, access, accounts)
+            with _failures(place, access) as failures:
+                work(failures)
     except (VeilfaceError, OSError) as error:
         typer.echo(f"Failed attempts were kept; see `veilface access unlock`. {error}", err=True)
 
@@ -81,7 +92,8 @@ def _access(place: str, file: Path | None) -> "AccessFile":
     return AccessFile(place_of(place).gallery_id(), file)
 
 
-def _clear(place: str, access: "AccessFile", accounts: Iterable["Account"]) -> int:
+@contextmanager
+def _failures(place: str, access: "AccessFile") -> Iterator["Failures"]:
     from veilface.gallery.stores.places import place_of
     from veilface.service.failures import Failures
 
@@ -91,7 +103,7 @@ def _clear(place: str, access: "AccessFile", accounts: Iterable["Account"]) -> i
     access.secret()  # without it, make no table
     with closing(Failures(found, access)) as failures:
         failures.migrate()
-        return failures.clear(accounts)
+        yield failures
 
 
 @app.command()
@@ -211,8 +223,11 @@ def unlock(
     access = _access(place, access_file)
     if name is not None and name not in [caller.name for caller in access.callers()]:
         raise VeilfaceError(f"There is no access token named {name!r} in {access.path}.")
-    with logged_change(place, "access unlock", audit_log, **whose):
-        cleared = _clear(place, access, [account])
+    with (
+        logged_change(place, "access unlock", audit_log, **whose),
+        _failures(place, access) as failures,
+    ):
+        cleared = failures.clear([account])
     text = f"Unlocked {account.name}. Failures cleared: {cleared}."
     if not cleared:
         text = (

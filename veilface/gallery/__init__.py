@@ -1,7 +1,10 @@
 """The gallery: enrol, verify and identify through stored surrogates."""
 
+from veilface.gallery.checkup import Checkup, Rate
+from veilface.gallery.duplicates import Duplicate, Duplicates
 from veilface.gallery.facade import Gallery
-from veilface.gallery.results import Candidate, Identification, Verification
+from veilface.gallery.results import Candidate, Description, Identification, Verification
+from veilface.gallery.stores.references import Details
 from veilface.packs.samples import Accepted, Assessment, Verdict
 from veilface.plumbing.quality import Quality
 
@@ -9,9 +12,15 @@ __all__ = [
     "Accepted",
     "Assessment",
     "Candidate",
+    "Checkup",
+    "Description",
+    "Details",
+    "Duplicate",
+    "Duplicates",
     "Gallery",
     "Identification",
     "Quality",
+    "Rate",
     "Verdict",
     "Verification",
 ]

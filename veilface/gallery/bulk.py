@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from veilface.errors import GalleryError, SubjectExistsError, UnknownSubjectError, VeilfaceError
+from veilface.gallery.captures import Captured, captured
 from veilface.gallery.facade import Gallery
 from veilface.gallery.inputs import UNSPECIFIED, by_eye, eyes_to_try, subject_id
 from veilface.gallery.results import decide
-from veilface.gallery.stores.store import Codes, Enrolment, Store, probe_from
+from veilface.gallery.stores.references import Codes
+from veilface.gallery.stores.store import Enrolment, Store, probe_from
 from veilface.manifest import Manifest, Person, Problem, people
 from veilface.packs.pack import ModelPack
-from veilface.packs.samples import Reference, Samples, reference_of
+from veilface.packs.samples import Samples
 from veilface.plumbing.workers import LOCAL, Workers
 
 BATCH = 64  # subjects in one commit
@@ -33,7 +35,7 @@ class BulkResult:
     dropped: list[Problem] = field(default_factory=list)
 
 
-def _reference(pack: ModelPack, person: Person) -> Reference | str:
+def _reference(pack: ModelPack, person: Person) -> Captured | str:
     """The reference, or the reason why there is none."""
     if not person.faces or not person.irises:
         return f"no {'iris' if person.faces else 'face'} sample is listed"
@@ -43,7 +45,7 @@ def _reference(pack: ModelPack, person: Person) -> Reference | str:
     try:
         for eye, paths in person.irises.items():
             irises |= by_eye(paths, eye)
-        return reference_of(pack, person.faces, irises)
+        return captured(pack, person.faces, irises)
     except VeilfaceError as error:
         return str(error)
 
@@ -103,7 +105,7 @@ def enroll_all(
             continue
         try:
             subject = subject_id(name)
-            codes = reference.codes
+            codes = reference.references.codes
             if not replace:
                 codes = _still_to_enroll(store, subject, codes)
         except GalleryError:
@@ -112,7 +114,7 @@ def enroll_all(
             result.failed.append(Problem(name, str(error)))
             continue
         if codes:
-            batch.append(Enrolment(subject, codes, replace))
+            batch.append(Enrolment.of(subject, reference.references.only(codes), replace))
             result.dropped += [Problem(name, cause) for cause in reference.accepted.dropped]
         else:
             result.already_enrolled.append(name)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from veilface.errors import GalleryError, UnknownSubjectError
 from veilface.gallery.keys.keyring import Key
+from veilface.gallery.keys.subject_secrets import Secret
 from veilface.gallery.stores.removals import Removals, Unseen
 from veilface.gallery.stores.state import History
 from veilface.gallery.stores.store import Store
@@ -73,10 +74,20 @@ class Erasure:
                 raise
         self._pending = self._look()
 
+    def rename(self, old: str, new: str, secret: Secret | None) -> None:
+        """It is remembered, so that removing the new id also reaches backups with the old one."""
+
+        def record(key: Key, history: History) -> History:
+            return self._removals.record(old, self._store.mark, key, history, new_id=new)
+
+        self.settle()
+        self._store.rename(old, new, secret, record)
+        self._pending = self._look()
+
     def _look(self) -> _Pending:
         history = self._store.history()
         unseen = self._removals.unseen(history, {history.home, self._store.mark})
-        ids = self._store.ids() if unseen.digests else []
+        ids = self._store.ids() if unseen.by_key else []
         return _Pending(history, unseen, frozenset(name for name in ids if name in unseen))
 
     def _is_settled(self, pending: _Pending) -> bool:

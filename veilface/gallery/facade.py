@@ -1,23 +1,41 @@
 """The Gallery class."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
 from veilface.errors import SecretError, UnknownSubjectError, VeilfaceError
+from veilface.gallery import checkup, duplicates
+from veilface.gallery.captures import captured, probes_of
+from veilface.gallery.checkup import Checkup
+from veilface.gallery.duplicates import Duplicates
 from veilface.gallery.erasure import Erasure
-from veilface.gallery.inputs import Location, by_eye, eyes_to_try, subject_id
-from veilface.gallery.keys.subject_secrets import TokenSource, create_token_file, secret_from
-from veilface.gallery.results import Candidate, Identification, Verification, decide, name_among
+from veilface.gallery.inputs import UNSPECIFIED, Irises, Location, by_eye, eyes_to_try, subject_id
+from veilface.gallery.keys.subject_secrets import (
+    TokenSource,
+    create_token_file,
+    kind_of,
+    secret_from,
+)
+from veilface.gallery.results import (
+    Candidate,
+    Description,
+    Identification,
+    Verification,
+    decide,
+    name_among,
+)
 from veilface.gallery.stores import factory
 from veilface.gallery.stores.places import place_of
 from veilface.gallery.stores.store import Compared, Enrolment, Shortlist
 from veilface.gallery.stores.surrogate import exports, imports
 from veilface.gallery.stores.surrogate.store import SurrogateStore
+from veilface.gallery.updating import updated
 from veilface.packs import samples
 from veilface.packs.pack import DEFAULT_PACK, ModelPack
-from veilface.packs.samples import Accepted, Assessment, Probe, Samples, probe_of, reference_of
+from veilface.packs.samples import Accepted, Assessment, Probe, Samples, probe_of
 from veilface.plumbing.images import ImageSource
 from veilface.plumbing.workers import side_by_side
 
@@ -143,7 +161,7 @@ class Gallery:
         subject: str,
         *,
         face: Samples,
-        iris: Samples | Mapping[str, Samples],
+        iris: Irises,
         eye: str | None = None,
         replace: bool = False,
         token: TokenSource | None = None,
@@ -165,19 +183,77 @@ class Gallery:
             The samples' quality, and which of them were too poor to use.
 
         Raises:
-            CaptureError: An image cannot be used.
+            CaptureError: An image cannot be used, or one is given as both eyes.
             SubjectExistsError: The id, or one that looks like it, is enrolled, or this would drop
                 an eye that was not named.
             SecretError: The token or passphrase cannot be used.
         """
         subject = subject_id(subject)
-        reference = reference_of(self.store.pack, face, by_eye(iris, eye), side_by_side)
+        new = captured(self.store.pack, face, by_eye(iris, eye), side_by_side)
         if token is not None and not isinstance(token, bytes):
             self._create_token_file(Path(token))
         secret = secret_from(token, passphrase, is_new=True)
         self._erasure.settle()
-        self.store.enroll([Enrolment(subject, reference.codes, replace, secret)])
-        return reference.accepted
+        self.store.enroll([Enrolment.of(subject, new.references, replace, secret)])
+        return new.accepted
+
+    def update(
+        self,
+        subject: str,
+        *,
+        face: Samples,
+        iris: Irises,
+        eye: str | None = None,
+        token: TokenSource | None = None,
+        passphrase: str | None = None,
+    ) -> Accepted:
+        """Add samples to a subject, if they match the subject as first enrolled.
+
+        It takes and returns what `enroll` does. To add a second eye, give both: the face and the
+        enrolled eye vouch for the new one. However often a record is updated, it stays close to
+        its enrolment.
+
+        Raises:
+            MismatchError: The samples do not match. Nothing is changed.
+            CaptureError: An image cannot be used, or one is given as both eyes.
+            UnknownSubjectError: The subject is not enrolled.
+            SecretError: Their token or passphrase is missing or wrong.
+        """
+        subject = subject_id(subject)
+        secret = secret_from(token, passphrase)
+        new = captured(self.store.pack, face, by_eye(iris, eye), side_by_side)
+        self._erasure.settle()
+        self.store.update(subject, secret, partial(updated, subject, new.references))
+        return new.accepted
+
+    def rename(
+        self, old: str, new: str, *, token: TokenSource | None = None, passphrase: str | None = None
+    ) -> None:
+        """Give a subject another id, with no new capture. Their surrogates are drawn again.
+
+        Args:
+            old: Their id.
+            new: The id that they get.
+            token: The subject's own, if they were enrolled with one. It goes on working.
+            passphrase: Likewise.
+
+        Raises:
+            UnknownSubjectError: They are not enrolled.
+            SubjectExistsError: The new id, or another that looks like it, is enrolled.
+            SecretError: Their token or passphrase is missing or wrong.
+        """
+        self._erasure.rename(subject_id(old), subject_id(new), secret_from(token, passphrase))
+
+    def describe(self, subject: str) -> Description:
+        """A subject's eyes, with sample counts, quality and dates, and their kind of secret.
+
+        Raises:
+            UnknownSubjectError: They are not enrolled.
+        """
+        subject = self._present(subject)
+        stored = self.store.references(subject)
+        eyes = {eye: stored.details_of(eye) for eye in sorted(stored.codes)}
+        return Description(subject, kind_of(stored.lock), eyes)
 
     def verify(
         self,
@@ -209,32 +285,35 @@ class Gallery:
         """
         subject = subject_id(subject)
         secret = secret_from(token, passphrase)
-        probe, found = self._match(face, iris, lambda one: self.store.scores(subject, one, secret))
+        score = partial(self.store.scores, subject, secret=secret)
+        (probe,), (found,) = self._match(face, {UNSPECIFIED: iris}, score)
         if subject in self._erasure.left_out(found.history):
             raise UnknownSubjectError(subject)
         tried = [found.scores[side] for side in eyes_to_try(subject, found.scores, eye)]
         return decide(probe, found.judge.rule_for(probe), tried)
 
-    def identify(self, *, face: Samples, iris: Samples) -> Identification:
+    def identify(self, *, face: Samples, iris: Irises) -> Identification:
         """Search everyone who holds no secret. A larger gallery needs a higher score to name one.
 
         Args:
             face: An image, or a list of them.
-            iris: One eye's image or images.
+            iris: One eye's image or images, or `{"left": ..., "right": ...}`. Either of two eyes
+                can name someone, at thresholds that allow for the second chance.
 
         Returns:
             Who matches, if anyone, and the best candidates. It is true only if someone is named.
 
         Raises:
-            CaptureError: An image cannot be used.
+            CaptureError: An image cannot be used, or one is given as both eyes.
         """
-        probe, found = self._match(face, iris, self._search)
-        rule = found.judge.rule_for(probe)
+        probes, shortlists = self._match(face, by_eye(iris, None), self._search)
         candidates = []
-        for subject, by_side in found.scores.items():
-            result = decide(probe, rule, by_side, found.searched)
-            candidates.append(Candidate(**vars(result), subject=subject))
-        return name_among(probe, candidates, found.not_searched)
+        for probe, found in zip(probes, shortlists, strict=True):
+            rule = found.judge.rule_for(probe)
+            for subject, by_side in found.scores.items():
+                result = decide(probe, rule, by_side, found.searched, tries=len(probes))
+                candidates.append(Candidate(**vars(result), subject=subject))
+        return name_among(probes, candidates, CANDIDATES, shortlists[0].not_searched)
 
     def assess(
         self, *, face: ImageSource | None = None, iris: ImageSource | None = None
@@ -255,6 +334,22 @@ class Gallery:
             for subject, has_secret in self.store.subjects().items()
             if with_secret in (None, has_secret) and subject not in left_out
         )
+
+    def duplicates(self) -> Duplicates:
+        """Find the pairs of subjects who seem to be one person. Nothing is changed.
+
+        Everyone who holds no secret is compared with everyone else, so the time grows with the
+        square of their number.
+        """
+        return duplicates.find(self.store.census().without(self._erasure.left_out()))
+
+    def check(self) -> Checkup:
+        """Check every record, and measure how often the subjects pass for each other.
+
+        Returns:
+            What is damaged, and the rates beside their limits. It is true only if all is well.
+        """
+        return checkup.check(self.store, self._erasure.left_out())
 
     def remove(self, subject: str) -> None:
         """Erase a subject. Restoring an earlier backup does not bring them back.
@@ -383,15 +478,15 @@ class Gallery:
         return sorted(set(with_secret) - left_out)
 
     def _match(
-        self, face: Samples, iris: Samples, score: Callable[[Probe], Found]
-    ) -> tuple[Probe, Found]:
+        self, face: Samples, irises: dict[str, Samples], score: Callable[[Probe], Found]
+    ) -> tuple[list[Probe], list[Found]]:
         """Again, if another process has upgraded the pack: a probe is centred for one pack."""
         while True:
             pack = self.store.pack
-            probe = probe_of(pack, face, iris, side_by_side)
-            found = score(probe)
-            if found.judge.pack.digest == pack.digest:
-                return probe, found
+            probes = probes_of(pack, face, irises, side_by_side)
+            found = [score(probe) for probe in probes]
+            if all(one.judge.pack.digest == pack.digest for one in found):
+                return probes, found
 
     def _search(self, probe: Probe) -> Shortlist:
         """Wider and wider, while subjects who are left out take the candidates' places."""

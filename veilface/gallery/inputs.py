@@ -12,6 +12,8 @@ from veilface.plumbing.images import ImageSource, eyes_in
 
 Location = str | os.PathLike[str]
 
+Irises = Samples | Mapping[str, Samples]  # one eye's, or by side
+
 UNSPECIFIED = "unspecified"  # the eye, when enrolment did not name it
 LONGEST_SUBJECT = 256
 
@@ -34,7 +36,7 @@ def eye_name(eye: str) -> str:
     return name
 
 
-def by_eye(iris: Samples | Mapping[str, Samples], eye: str | None) -> dict[str, Samples]:
+def by_eye(iris: Irises, eye: str | None) -> dict[str, Samples]:
     """The samples of each eye. An ISO/IEC 19794-6 record names its own sides."""
     if not isinstance(iris, Mapping):
         return _split(iris, None if eye is None else eye_name(eye))
@@ -59,6 +61,17 @@ def _split(samples: Samples, side: str | None) -> dict[str, Samples]:
     if UNSPECIFIED in eyes and len(eyes) > 1:
         raise VeilfaceError("Some iris samples say left or right and others do not.")
     return {**eyes} or {side or UNSPECIFIED: []}
+
+
+def one_or_both(iris: Samples | None, left: Samples | None, right: Samples | None) -> Irises:
+    """From the three options of a command, or fields of a form. Each is a list, a file or None."""
+    sides = {side: samples for side, samples in [("left", left), ("right", right)] if samples}
+    if bool(iris) == bool(sides):
+        raise VeilfaceError(
+            "Give either iris, or else left_iris, right_iris or both "
+            "(--iris, --left-iris, --right-iris)."
+        )
+    return iris or sides
 
 
 def eyes_to_try(subject: str, enrolled: Collection[str], eye: str | None) -> list[str]:

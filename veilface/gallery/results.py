@@ -1,10 +1,11 @@
-"""What verify and identify return."""
+"""What verify, identify and describe return."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from veilface.fusion.decision import DecisionRule, Scores, ranking
+from veilface.gallery.stores.references import Details
 from veilface.packs.samples import Probe
 
 
@@ -55,7 +56,7 @@ class Identification:
         candidates: Up to five, best first, whether or not they match.
         not_searched: How many subjects were left out because they hold a secret of their own.
         face_quality: Of the probe's face, from 0 to 100.
-        iris_quality: Of the probe's iris, from 0 to 100.
+        iris_quality: Of the probe's iris, or the poorer of two.
     """
 
     subject: str | None
@@ -68,14 +69,32 @@ class Identification:
         return self.subject is not None
 
 
+@dataclass(frozen=True)
+class Description:
+    """What is known of one subject, apart from their codes.
+
+    Attributes:
+        subject: Their id.
+        secret: "token" or "passphrase" if they hold one of their own, or else None.
+        eyes: By "left", "right" or "unspecified", for each eye that is enrolled.
+    """
+
+    subject: str
+    secret: str | None
+    eyes: dict[str, Details]
+
+
 def decide(
-    probe: Probe, rule: DecisionRule, by_eye: list[Scores], searched: int = 1
+    probe: Probe, rule: DecisionRule, by_eye: list[Scores], searched: int = 1, tries: int = 1
 ) -> Verification:
-    """The result for one subject, from the best of their references."""
+    """The result for one subject, from the best of their references.
+
+    `tries` counts the decisions, such as one for each eye of a probe, that share the limits.
+    """
     faces = np.array([scores.face for scores in by_eye])
     irises = np.array([scores.iris for scores in by_eye])
     scores = Scores(faces, irises)
-    accepted = rule.accepts(scores, len(by_eye), searched)
+    accepted = rule.accepts(scores, len(by_eye) * tries, searched * tries)
     best = ranking(scores, accepted).argmax()
     return Verification(
         match=bool(accepted[best]),
@@ -87,9 +106,14 @@ def decide(
     )
 
 
-def name_among(probe: Probe, candidates: list[Candidate], not_searched: int) -> Identification:
-    ranked = sorted(candidates, key=lambda one: (one.match, one.score), reverse=True)
+def name_among(
+    probes: list[Probe], candidates: list[Candidate], most: int, not_searched: int
+) -> Identification:
+    """A subject who is among the candidates for both eyes counts with their better one."""
+    best: dict[str, Candidate] = {}
+    for candidate in sorted(candidates, key=lambda one: (one.match, one.score), reverse=True):
+        best.setdefault(candidate.subject, candidate)
+    ranked = tuple(best.values())[:most]
     named = ranked[0].subject if ranked and ranked[0].match else None
-    return Identification(
-        named, tuple(ranked), not_searched, probe.face_quality, probe.iris_quality
-    )
+    iris_quality = min(probe.iris_quality for probe in probes)
+    return Identification(named, ranked, not_searched, probes[0].face_quality, iris_quality)

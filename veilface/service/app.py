@@ -26,6 +26,7 @@ from veilface.service.metrics import Metrics
 from veilface.service.qualities import add_assessing_route
 from veilface.service.settings import Settings
 from veilface.service.status_routes import Checks, add_status_routes
+from veilface.service.sweeping import add_sweeping_routes
 from veilface.service.uploads import UploadRoom
 
 STATIC = Path(__file__).parent / "static"
@@ -99,6 +100,7 @@ def _add_ordinary_routes(
     add_changing_routes(desk, gallery, limiter, _lane(settings, resources))
     # A list of all subjects can be large, so only one is in memory at a time.
     add_reading_routes(desk, gallery, _lane(settings, resources, threads=1))
+    add_sweeping_routes(desk, gallery, _lane(settings, resources, threads=1))
     app.include_router(desk)
     return {"its failure counts": limiter.check}
 

@@ -77,6 +77,13 @@ class Sheet:
         """Delete an account's rows, and say how many there were."""
         return self.connection.execute(_DELETE, {"whos": [self._who(account)]}).rowcount
 
+    def move(self, old: Account, new: Account) -> None:
+        """Give one account's rows to another, in place of its own."""
+        self.clear(new)
+        self.connection.execute(
+            ATTEMPTS.update().filter_by(who=self._who(old)).values(who=self._who(new))
+        )
+
     def purge(self, now: float) -> None:
         """Delete everyone's expired rows."""
         self.connection.execute(ATTEMPTS.delete().where(_EXPIRED), {"now": now})
@@ -133,6 +140,11 @@ class Failures:
             sheet.purge(time.time())
         with self.editing() as sheet:  # only once the copies are committed
             self._place.drop_side_database(sheet.connection, RELEASED_NAME)
+
+    def rename(self, old: str, new: str) -> None:
+        """Let a subject's failures follow them to their new id."""
+        with self.editing() as sheet:
+            sheet.move(Account("subject", old), Account("subject", new))
 
     def clear(self, accounts: Iterable[Account]) -> int:
         """Delete the accounts' failures, and say how many there were."""

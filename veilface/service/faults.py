@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-Trait = Literal["face", "iris"]
+Trait = Literal["face", "iris", "left_iris", "right_iris"]
 
-_NAME = re.compile(r"(face|iris) image(?: (\d+))?")
+_NAME = re.compile(r"(face|iris|left_iris|right_iris) image(?: (\d+))?")
 
 
 class Fault(BaseModel):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import File, Form, Query, Request, UploadFile
 
-from veilface.gallery.inputs import LONGEST_SUBJECT, subject_id
+from veilface.gallery.inputs import LONGEST_SUBJECT, Irises, one_or_both, subject_id
 from veilface.packs.samples import Samples
 from veilface.plumbing.sources import FileInMemory
 from veilface.service.faults import Trait, image_name
@@ -19,6 +19,14 @@ SubjectQuery = Annotated[str, Query(min_length=1, max_length=LONGEST_SUBJECT)]
 Images = Annotated[
     list[UploadFile],
     File(min_length=1, max_length=MOST_UPLOADS, description="Samples of one trait."),
+]
+Eyes = Annotated[
+    list[UploadFile],
+    File(
+        default_factory=list,
+        max_length=MOST_UPLOADS,
+        description="Samples of one eye. Give either iris, or else left_iris, right_iris or both.",
+    ),
 ]
 SubjectToken = Annotated[UploadFile | None, File(description="The subject's own token file.")]
 Passphrase = Annotated[
@@ -38,6 +46,12 @@ def samples(trait: Trait, uploads: list[UploadFile]) -> Samples:
         for number, upload in enumerate(uploads, start=1)
     ]
     return files if len(files) > 1 else files[0]
+
+
+def irises(iris: list[UploadFile], left: list[UploadFile], right: list[UploadFile]) -> Irises:
+    """As `samples`, for the fields of a route that takes one eye or both."""
+    fields: dict[Trait, list[UploadFile]] = {"iris": iris, "left_iris": left, "right_iris": right}
+    return one_or_both(*(samples(name, own) if own else None for name, own in fields.items()))
 
 
 def noted(request: Request, subject: str) -> str:

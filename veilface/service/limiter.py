@@ -112,6 +112,10 @@ class Limiter:
         """Clear a subject's failures, and say how many there were."""
         return self._failures.clear([Account("subject", subject)])
 
+    def rename(self, old: str, new: str) -> None:
+        """Let a subject's failures follow them to their new id."""
+        self._failures.rename(old, new)
+
     def _submit(self, attempt: Attempt) -> Future[Settled]:
         answer = Future[Settled]()
         answer.set_running_or_notify_cancel()  # it is counted even if nobody waits for it

@@ -1,27 +1,30 @@
 """The routes of a desk, which read and change the records."""
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from veilface.errors import VeilfaceError
-from veilface.gallery import Gallery
-from veilface.gallery.inputs import LONGEST_SUBJECT
+from veilface.gallery import Description, Gallery
+from veilface.gallery.inputs import LONGEST_SUBJECT, subject_id
 from veilface.manifest import normal_id
 from veilface.packs.samples import Accepted
 from veilface.service.faults import Fault, faults_in
 from veilface.service.fields import (
     Eye,
     EyeField,
+    Eyes,
     Images,
     Passphrase,
     SubjectField,
     SubjectQuery,
     SubjectToken,
     content,
+    irises,
     noted,
     samples,
 )
@@ -53,6 +56,24 @@ class Subjects(BaseModel):
     next: str | None = Field(description="The next page's `after`, or null on the last.")
 
 
+def _enrolled(subject: str, accepted: Accepted) -> Enrolled:
+    return Enrolled(
+        subject=subject,
+        face_quality=accepted.face_quality,
+        iris_quality=accepted.iris_quality,
+        dropped=[fault for message in accepted.dropped for fault in faults_in(message)],
+    )
+
+
+@contextmanager
+def _after_change(request: Request) -> Iterator[None]:
+    """For the failure counts. The change is made by now, so trouble is only logged."""
+    try:
+        yield
+    except VeilfaceError as error:
+        visit_of(request).entry["cause"] = f"The subject's failures were kept. {error}"
+
+
 def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, lane: Lane) -> None:
     """Add the routes that change something. Each is logged before it acts."""
 
@@ -63,19 +84,14 @@ def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
 
         return await lane.run(logged)
 
-    def forget_failures(request: Request, subject: str) -> None:
-        """The change is made by now, so trouble here is logged and does not fail the request."""
-        try:
-            limiter.forget(subject)
-        except VeilfaceError as error:
-            visit_of(request).entry["cause"] = f"The subject's failures were kept. {error}"
-
     @router.post("/enroll", status_code=201)
     async def enroll(
         request: Request,
         subject: SubjectField,
         face: Images,
-        iris: Images,
+        iris: Eyes,
+        left_iris: Eyes,
+        right_iris: Eyes,
         eye: EyeField = None,
         replace: Annotated[bool, Form()] = False,
         token: SubjectToken = None,
@@ -88,22 +104,64 @@ def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
             accepted = gallery.enroll(
                 subject,
                 face=samples("face", face),
-                iris=samples("iris", iris),
+                iris=irises(iris, left_iris, right_iris),
                 eye=eye,
                 replace=replace,
                 token=content(token),
                 passphrase=passphrase,
             )
-            forget_failures(request, subject)
+            with _after_change(request):
+                limiter.forget(subject)
             return accepted
 
-        accepted = await change(request, store)
-        return Enrolled(
-            subject=subject,
-            face_quality=accepted.face_quality,
-            iris_quality=accepted.iris_quality,
-            dropped=[fault for message in accepted.dropped for fault in faults_in(message)],
-        )
+        return _enrolled(subject, await change(request, store))
+
+    @router.post("/update")
+    async def update(
+        request: Request,
+        subject: SubjectField,
+        face: Images,
+        iris: Eyes,
+        left_iris: Eyes,
+        right_iris: Eyes,
+        eye: EyeField = None,
+        token: SubjectToken = None,
+        passphrase: Passphrase = None,
+    ) -> Enrolled:
+        """Add samples, or the second eye, to a subject whom they match."""
+        subject = noted(request, subject)
+
+        def add() -> Accepted:
+            return gallery.update(
+                subject,
+                face=samples("face", face),
+                iris=irises(iris, left_iris, right_iris),
+                eye=eye,
+                token=content(token),
+                passphrase=passphrase,
+            )
+
+        return _enrolled(subject, await change(request, add))
+
+    @router.post("/rename")
+    async def rename(
+        request: Request,
+        subject: SubjectField,
+        new_subject: SubjectField,
+        token: SubjectToken = None,
+        passphrase: Passphrase = None,
+    ) -> Done:
+        """Give a subject another id. Their failures follow them."""
+        old = noted(request, subject)
+        new = visit_of(request).entry["new_subject"] = subject_id(new_subject)
+
+        def move() -> None:
+            gallery.rename(old, new, token=content(token), passphrase=passphrase)
+            with _after_change(request):
+                limiter.rename(old, new)
+
+        await change(request, move)
+        return Done(subject=new)
 
     @router.post("/renew")
     async def renew(request: Request, subject: SubjectQuery) -> Done:
@@ -119,7 +177,8 @@ def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
 
         def erase() -> None:
             gallery.remove(subject)
-            forget_failures(request, subject)
+            with _after_change(request):
+                limiter.forget(subject)
 
         await change(request, erase)
         return Done(subject=subject)
@@ -154,6 +213,12 @@ def add_reading_routes(router: APIRouter, gallery: Gallery, lane: Lane) -> None:
             return Subjects(subjects=shown, total=len(found), next=last)
 
         return await lane.run(page)
+
+    @router.get("/describe")
+    async def describe(request: Request, subject: SubjectQuery) -> Description:
+        """A subject's eyes, with sample counts, quality and dates, and their kind of secret."""
+        subject = noted(request, subject)
+        return await lane.run(lambda: gallery.describe(subject))
 
     @router.get(
         "/surrogate", response_class=Response, responses={200: {"content": {"image/png": {}}}}

@@ -8,11 +8,13 @@ from veilface.errors import SecretError, UnknownSubjectError
 from veilface.gallery import Gallery, Identification, Verification
 from veilface.service.fields import (
     EyeField,
+    Eyes,
     Images,
     Passphrase,
     SubjectField,
     SubjectToken,
     content,
+    irises,
     noted,
     samples,
 )
@@ -80,7 +82,9 @@ def add_matching_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
         )
 
     @router.post("/identify")
-    async def identify(request: Request, face: Images, iris: Images) -> Named:
+    async def identify(
+        request: Request, face: Images, iris: Eyes, left_iris: Eyes, right_iris: Eyes
+    ) -> Named:
         """Who this is, or null. To a match token, a locked subject is nobody."""
         visit = visit_of(request)
         caller = caller_of(request)
@@ -90,7 +94,8 @@ def add_matching_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
         def search() -> Identification:
             if is_limited:
                 limiter.refuse_early(caller.name)
-            return gallery.identify(face=samples("face", face), iris=samples("iris", iris))
+            eyes = irises(iris, left_iris, right_iris)
+            return gallery.identify(face=samples("face", face), iris=eyes)
 
         if is_limited:
             await limiter.admit(caller.name)

@@ -46,6 +46,11 @@ class Lock:
         return rotation(self._key.derive("lock rotation", subject, eye, salt=self._salt), size)
 
 
+def kind_of(text: str) -> str | None:
+    """Of the secret that a lock's text asks for. None if there is no lock."""
+    return text.partition(":")[0] or None
+
+
 def open_lock(subject: str, text: str, secret: Secret | None) -> Lock | None:
     """None if the subject has no lock."""
     if not text:

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
-from veilface.errors import SubjectExistsError
+from veilface.errors import SubjectExistsError, UnknownSubjectError
+from veilface.gallery.captures import SAME_IMAGE
 from veilface.gallery.inputs import UNSPECIFIED
 from veilface.gallery.stores import lookalikes
+from veilface.gallery.stores.references import References
 from veilface.gallery.stores.state import Judge
-from veilface.gallery.stores.store import Codes, Enrolment, compare_with, probe_from
+from veilface.gallery.stores.store import Enrolment, compare_with, probe_from
 
 _TO_REPLACE = "use --replace (replace=True)"
 
@@ -19,7 +21,7 @@ class Enrolled(Protocol):
     def eyes(self, subject: str) -> Collection[str]:
         """None at all if the subject is not enrolled."""
 
-    def codes(self, enrolment: Enrolment) -> Codes: ...
+    def references(self, enrolment: Enrolment) -> References: ...
 
     def alike(self, subject: str) -> Collection[str]:
         """The enrolled ids that have this one's skeleton."""
@@ -27,27 +29,34 @@ class Enrolled(Protocol):
     def judge(self) -> Judge: ...
 
 
-def codes_to_store(enrolments: Sequence[Enrolment], enrolled: Enrolled) -> dict[str, Codes]:
+def to_store(enrolments: Sequence[Enrolment], enrolled: Enrolled) -> dict[str, References]:
     """Each subject's references after these enrolments. Raises if one of them may not be made."""
-    codes = {}
+    references = {}
     newcomers: dict[str, list[str]] = defaultdict(list)  # by skeleton
     for enrolment in enrolments:
         subject = enrolment.subject
+        references[subject] = enrolment.references
         eyes = enrolled.eyes(subject)
         if not eyes:
             alike = newcomers[lookalikes.skeleton(subject)]
             lookalikes.check_new(subject, [*enrolled.alike(subject), *alike])
             alike.append(subject)
-            codes[subject] = enrolment.codes
         elif UNSPECIFIED in enrolment.codes or len(enrolment.codes) == 2:
             _check_whole(enrolment, eyes)
-            codes[subject] = enrolment.codes
-        elif enrolment.replace and set(eyes) == set(enrolment.codes):
-            codes[subject] = enrolment.codes  # even if the old record's secret is lost
-        else:
-            kept = _other_eye(enrolment, enrolled.codes(enrolment), enrolled.judge())
-            codes[subject] = enrolment.codes | kept
-    return codes
+        # An only eye is replaced unread, since the old record's secret may be lost.
+        elif not (enrolment.replace and set(eyes) == set(enrolment.codes)):
+            kept = _other_eye(enrolment, enrolled.references(enrolment), enrolled.judge())
+            references[subject] = enrolment.references.beside(kept)
+    return references
+
+
+def check_renaming(old: str, new: str, enrolled: Enrolled) -> None:
+    """Raises unless the subject can take the new id. It may look like their old one."""
+    if not enrolled.eyes(old):
+        raise UnknownSubjectError(old)
+    if enrolled.eyes(new):
+        raise SubjectExistsError(f"{new!r} is already enrolled. Choose another id.")
+    lookalikes.check_new(new, set(enrolled.alike(new)) - {old})
 
 
 def _check_whole(enrolment: Enrolment, eyes: Collection[str]) -> None:
@@ -65,9 +74,10 @@ def _check_whole(enrolment: Enrolment, eyes: Collection[str]) -> None:
         )
 
 
-def _other_eye(enrolment: Enrolment, stored: Codes, judge: Judge) -> Codes:
+def _other_eye(enrolment: Enrolment, references: References, judge: Judge) -> References:
     """What stays beside one named eye."""
     subject = enrolment.subject
+    stored = references.codes
     ((eye, code),) = enrolment.codes.items()
     probe = probe_from(judge.pack, code)
     rule = judge.rule_for(probe)
@@ -87,10 +97,15 @@ def _other_eye(enrolment: Enrolment, stored: Codes, judge: Judge) -> Codes:
             f"{subject!r} is already enrolled by this eye. To replace it, {_TO_REPLACE}."
         )
 
-    kept = {side: stored[side] for side in stored if side != replaced}
+    kept = [side for side in stored if side != replaced]
+    if any(scores[side].iris >= SAME_IMAGE for side in kept):
+        raise SubjectExistsError(
+            f"{subject!r} is already enrolled by this very eye, as their other one. "
+            "Check which eye the image shows."
+        )
     if any(scores[side].face < rule.face_threshold() for side in kept):
         raise SubjectExistsError(
             f"{subject!r} is already enrolled by the other eye, with a face that does not match "
             "this one. Use another photo, or remove the subject first."
         )
-    return kept
+    return references.only(kept)

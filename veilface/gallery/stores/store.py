@@ -1,20 +1,21 @@
 """What a gallery asks of whatever keeps its references, as surrogates or as ciphertexts."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
 from veilface.fusion.decision import DecisionRule, Scores, compare, likeliest, ranking
 from veilface.gallery.keys.keyring import Key, Keyring
 from veilface.gallery.keys.subject_secrets import Secret
+from veilface.gallery.stores.references import Codes, Details, References
 from veilface.gallery.stores.state import History, Judge
 from veilface.packs.pack import ModelPack
 from veilface.packs.samples import Probe
 
-Codes = dict[str, np.ndarray]  # by eye, as they are stored: not centred
 Amend = Callable[[Key, History], History]
+Revise = Callable[[References, Judge], References]
 Owner = TypeVar("Owner")
 
 
@@ -26,6 +27,23 @@ class Enrolment:
     codes: Codes = field(repr=False)
     replace: bool = False
     secret: Secret | None = None
+    details: Mapping[str, Details] = field(default_factory=dict, repr=False)
+    first_codes: Codes = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        subject: str,
+        references: References,
+        replace: bool = False,
+        secret: Secret | None = None,
+    ) -> Self:
+        parts = references.details, references.first_codes
+        return cls(subject, references.codes, replace, secret, *parts)
+
+    @property
+    def references(self) -> References:
+        return References(self.codes, details=self.details, first_codes=self.first_codes)
 
 
 @dataclass(frozen=True)
@@ -42,6 +60,23 @@ class Shortlist:
     history: History
     searched: int  # references
     not_searched: int = 0  # subjects
+
+
+@dataclass(frozen=True)
+class Census:
+    """A row for every reference that can be searched."""
+
+    subjects: list[str]  # by row
+    codes: np.ndarray = field(repr=False)  # centred
+    judge: Judge
+    not_searched: int = 0  # subjects
+
+    def without(self, subjects: Collection[str]) -> Self:
+        if not subjects:
+            return self
+        rows = [row for row, subject in enumerate(self.subjects) if subject not in subjects]
+        kept = [self.subjects[row] for row in rows]
+        return type(self)(kept, self.codes[rows], self.judge, self.not_searched)
 
 
 class Store(Protocol):
@@ -61,9 +96,23 @@ class Store(Protocol):
     def enroll(self, enrolments: Sequence[Enrolment]) -> None:
         """All or nothing, and durable on return."""
 
+    def update(self, subject: str, secret: Secret | None, revise: Revise) -> None:
+        """Store what `revise` makes of the subject's references, with no other write between."""
+
+    def rename(self, old: str, new: str, secret: Secret | None, amend: Amend) -> None:
+        """All or nothing. `amend` gives the next history, once the change is known to be sound."""
+
+    def references(self, subject: str) -> References:
+        """Still under their lock, if they have one."""
+
     def scores(self, subject: str, probe: Probe, secret: Secret | None = None) -> Compared: ...
 
     def search(self, probe: Probe, count: int) -> Shortlist: ...
+
+    def census(self) -> Census: ...
+
+    def faults(self) -> list[str]:
+        """A sentence for each stored thing that fails its check."""
 
     def subjects(self) -> dict[str, bool]:
         """Each subject, and whether they hold a secret of their own."""
@@ -83,9 +132,12 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
-def probe_from(pack: ModelPack, code: np.ndarray) -> Probe:
-    """A code in stored form as a probe, taken to be of the best quality."""
-    return Probe(code, pack.centring(code), 100, 100, pack.rule)
+def probe_from(pack: ModelPack, code: np.ndarray, details: Details | None = None) -> Probe:
+    """A code in stored form as a probe. Without details, it is taken to be of the best quality."""
+    details = details or Details()
+    qualities = details.face_quality or 100, details.iris_quality or 100
+    rule = pack.margins.applied(pack.rule, *qualities)
+    return Probe(code, pack.centring(code), *qualities, rule)
 
 
 def compare_with(pack: ModelPack, probe: Probe, codes: Codes) -> dict[str, Scores]:

@@ -27,10 +27,11 @@ from veilface.gallery.stores.encrypted import messages as m
 from veilface.gallery.stores.encrypted.edition import Edition, header_tag
 from veilface.gallery.stores.encrypted.scheme import new_secret_key
 from veilface.gallery.stores.encrypted.session import Session, ask
-from veilface.gallery.stores.enrolling import codes_to_store
+from veilface.gallery.stores.enrolling import check_renaming, to_store
 from veilface.gallery.stores.places import Place
-from veilface.gallery.stores.state import History, Judge, seal_learned
-from veilface.gallery.stores.store import Amend, Codes, Compared, Enrolment, Shortlist
+from veilface.gallery.stores.references import References
+from veilface.gallery.stores.state import History, Judge, State, seal_learned
+from veilface.gallery.stores.store import Amend, Census, Compared, Enrolment, Revise, Shortlist
 from veilface.packs.pack import ModelPack
 from veilface.packs.samples import Probe
 
@@ -44,6 +45,11 @@ def _refuse(secret: Secret | None) -> None:
         )
 
 
+def _amended(session: Session, standing: m.Standing, amend: Amend) -> State:
+    state = session.edition.open_state(standing.state)
+    return replace(state, history=amend(session.edition.key, state.history))
+
+
 class _Enrolled:
     def __init__(self, session: Session, standing: m.Standing) -> None:
         self._session = session
@@ -52,8 +58,8 @@ class _Enrolled:
     def eyes(self, subject: str) -> Collection[str]:
         return self._standing.slots.get(subject, {})
 
-    def codes(self, enrolment: Enrolment) -> Codes:
-        return self._session.codes_of(self._standing, enrolment.subject)
+    def references(self, enrolment: Enrolment) -> References:
+        return self._session.references(self._standing, enrolment.subject)
 
     def alike(self, subject: str) -> Collection[str]:
         return self._standing.alike.get(lookalikes.skeleton(subject), [])
@@ -92,10 +98,34 @@ class EncryptedStore:
 
         def enroll(session: Session) -> None:
             standing = session.look([one.subject for one in enrolments], 2 * len(enrolments))
-            codes = codes_to_store(enrolments, _Enrolled(session, standing))
-            session.write(standing, codes, session.edition.open_state(standing.state))
+            new = to_store(enrolments, _Enrolled(session, standing))
+            session.write(standing, new, session.edition.open_state(standing.state))
 
         self._write(enroll)
+
+    def update(self, subject: str, secret: Secret | None, revise: Revise) -> None:
+        _refuse(secret)
+
+        def update(session: Session) -> None:
+            standing = session.look([subject], 2)
+            revised = revise(session.references(standing, subject), session.judge(standing.state))
+            session.write(standing, {subject: revised}, session.edition.open_state(standing.state))
+
+        self._write(update)
+
+    def rename(self, old: str, new: str, secret: Secret | None, amend: Amend) -> None:
+        _refuse(secret)
+
+        def rename(session: Session) -> None:
+            standing = session.look([old, new], 2)
+            check_renaming(old, new, _Enrolled(session, standing))
+            moved = {old: References({}), new: session.references(standing, old)}
+            session.write(standing, moved, _amended(session, standing, amend))
+
+        self._write(rename)
+
+    def references(self, subject: str) -> References:
+        return self._attempt(lambda session: session.references(session.look([subject]), subject))
 
     def scores(self, subject: str, probe: Probe, secret: Secret | None = None) -> Compared:
         _refuse(secret)
@@ -103,6 +133,12 @@ class EncryptedStore:
 
     def search(self, probe: Probe, count: int) -> Shortlist:
         return self._attempt(lambda session: session.search(probe, count))
+
+    def census(self) -> Census:
+        return self._attempt(lambda session: session.census(session.look([])))
+
+    def faults(self) -> list[str]:
+        return self._attempt(Session.faults)
 
     def subjects(self) -> dict[str, bool]:
         return dict.fromkeys(self.ids(), False)
@@ -119,9 +155,8 @@ class EncryptedStore:
             for subject in subjects:
                 if subject not in standing.slots:
                     raise UnknownSubjectError(subject)
-            state = session.edition.open_state(standing.state)
-            state = replace(state, history=amend(session.edition.key, state.history))
-            session.write(standing, {subject: {} for subject in subjects}, state)
+            emptied = {subject: References({}) for subject in subjects}
+            session.write(standing, emptied, _amended(session, standing, amend))
 
         self._write(remove)
 

@@ -34,9 +34,9 @@ def create(
         while batch := list(islice(people, edition.packing.block.capacity)):
             storage = Storage(connection)
             standing = storage.standing([], 2 * len(batch))
-            codes = {enrolment.subject: enrolment.codes for enrolment in batch}
+            new = {enrolment.subject: enrolment.references for enrolment in batch}
             state = edition.open_state(standing.state)
-            changes.write(storage, edition.write_for(standing, codes, state, _nobody_leaves))
+            changes.write(storage, edition.write_for(standing, new, state, _nobody_leaves))
         place.note_new_key(edition.key.id)
         keyring.create(edition.key)
 

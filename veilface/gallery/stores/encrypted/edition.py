@@ -14,8 +14,8 @@ import numpy as np
 from veilface.gallery.keys.keyring import Key, Sealer
 from veilface.gallery.stores.encrypted import messages as m
 from veilface.gallery.stores.encrypted.scheme import Cipher, Packing
+from veilface.gallery.stores.references import References
 from veilface.gallery.stores.state import State
-from veilface.gallery.stores.store import Codes
 from veilface.packs.pack import ModelPack
 
 ReadUnit = Callable[[m.LayoutName, int], np.ndarray]
@@ -47,18 +47,19 @@ class Edition:
     def open_state(self, sealed: bytes) -> State:
         return State() if self.format == 1 else State.open(self.sealer, sealed)
 
-    def seal_code(self, subject: str, eye: str, code: np.ndarray) -> bytes:
-        return self.sealer.seal(code.astype("<f4").tobytes(), "code", subject, eye)
+    def seal_code(self, subject: str, eye: str, content: bytes) -> bytes:
+        """`content` is what `References.content` gives."""
+        return self.sealer.seal(content, "code", subject, eye)
 
-    def open_code(self, occupant: m.Occupant) -> np.ndarray:
+    def open_code(self, occupant: m.Occupant) -> bytes:
         sealed = occupant.sealed_code or b""
-        numbers = self.sealer.open(sealed, "code", occupant.subject, occupant.eye)
-        return np.frombuffer(numbers, "<f4")
+        return self.sealer.open(sealed, "code", occupant.subject, occupant.eye)
 
     def write_for(
-        self, standing: m.Standing, codes: Mapping[str, Codes], state: State, read: ReadUnit
+        self, standing: m.Standing, new: Mapping[str, References], state: State, read: ReadUnit
     ) -> m.Write:
         """What makes these the subjects' only references. `read` decrypts a stored unit."""
+        codes = {subject: references.codes for subject, references in new.items()}
         if len(standing.free) < sum(map(len, codes.values())):
             raise m.malformed("it offers too few slots")
         free = iter(standing.free)
@@ -69,9 +70,9 @@ class Edition:
             for eye, code in own.items():
                 slot = slots[subject][eye] = next(free)
                 by_slot[slot] = code
-                sealed_codes[slot] = self.seal_code(subject, eye, code)
+                sealed_codes[slot] = self.seal_code(subject, eye, new[subject].content(eye))
         vacated = [slot for own in standing.slots.values() for slot in own.values()]
-        units = list(self._changed_units(self._rows(by_slot), vacated, read))
+        units = list(self._changed_units(self.rows(by_slot), vacated, read))
         newcomers = sum(map(bool, codes.values())) - len(standing.slots)
         state = state.after_writes(len(codes), newcomers)
         return m.Write(standing.revision, state.seal(self.sealer), slots, units, sealed_codes)
@@ -82,7 +83,7 @@ class Edition:
         block = self.packing.block
         start = number * block.capacity
         rows = block.empty()
-        for slot, row in self._rows(codes).items():
+        for slot, row in self.rows(codes).items():
             rows[slot - start] = row
         units = [m.Unit("block", number, self.cipher.pack(block, rows))]
         for at in range(0, min(block.capacity, end - start), page.capacity):
@@ -90,7 +91,8 @@ class Edition:
             units.append(m.Unit("page", (start + at) // page.capacity, ciphertexts))
         return units
 
-    def _rows(self, codes: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:
+    def rows(self, codes: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:
+        """By slot, what the ciphertexts hold for these codes."""
         if not codes:
             return {}
         centred = self.pack.centring(np.array(list(codes.values()), np.float32))

@@ -17,8 +17,10 @@ from veilface.fusion.decision import Scores, compare
 from veilface.fusion.own_scores import Learned
 from veilface.gallery.stores.encrypted import messages as m
 from veilface.gallery.stores.encrypted.edition import Edition
+from veilface.gallery.stores.encrypted.scheme import STEP
+from veilface.gallery.stores.references import References, as_bytes, code_in
 from veilface.gallery.stores.state import History, Judge, State, learn
-from veilface.gallery.stores.store import Codes, Compared, Shortlist, compare_with, shortlist
+from veilface.gallery.stores.store import Census, Compared, Shortlist, compare_with, shortlist
 from veilface.packs.samples import Probe
 
 Reply = TypeVar("Reply", bound=m.Body)
@@ -135,28 +137,30 @@ class Session:
     def learn(self) -> Learned:
         """From the stored codes of a sample that the server draws."""
         pack = self.edition.pack
-        codes = self._codes(self.ask(m.Sample(own_scores.SAMPLE_SIZE), m.Occupants))
+        found = self.ask(m.Sample(own_scores.SAMPLE_SIZE), m.Occupants)
+        codes = self._codes(self._contents(found))
         sample = np.array(list(codes.values()), np.float32).reshape(-1, pack.shape.length)
         return learn(pack, pack.centring(sample) if codes else sample)
 
-    def codes_of(self, standing: m.Standing, subject: str) -> Codes:
+    def references(self, standing: m.Standing, subject: str) -> References:
         slots = list(standing.slots.get(subject, {}).values())
         found = self.ask(m.ReadSlots(standing.revision, slots), m.Occupants)
-        codes = self._codes(found)
-        if not codes:
+        contents = self._contents(found)
+        if not contents:
             raise errors.UnknownSubjectError(subject)
-        return {occupant.eye: codes[occupant.slot] for occupant in found.occupants}
+        by_eye = {occupant.eye: contents[occupant.slot] for occupant in found.occupants}
+        return References.from_contents(by_eye, self.edition.pack.shape.length)
 
     def write(
         self,
         standing: m.Standing,
-        codes: Mapping[str, Codes],
+        new: Mapping[str, References],
         state: State,
         learned: bytes | None = None,
     ) -> None:
         """All or nothing, however many messages it takes."""
         read = partial(self._unit, standing.revision)
-        request = self.edition.write_for(standing, codes, state, read)
+        request = self.edition.write_for(standing, new, state, read)
         *ahead, request.units = _in_parts(request.units)
         request.staged = secrets.token_hex(8) if ahead else ""
         request.learned = learned
@@ -168,9 +172,13 @@ class Session:
         """Encrypt everything again, a block at a time, and then switch at once."""
         standing = self.look([])
         subjects = set()
-        for number, (occupants, codes) in enumerate(self._blocks(standing)):
+        for number, found in enumerate(self._blocks(standing)):
+            occupants = found.occupants
+            contents = self._contents(found)
+            codes = self._codes(contents)
             sealed_codes = {
-                one.slot: new.seal_code(one.subject, one.eye, codes[one.slot]) for one in occupants
+                one.slot: new.seal_code(one.subject, one.eye, contents[one.slot])
+                for one in occupants
             }
             subjects |= {occupant.subject for occupant in occupants}
             for units in _in_parts(new.whole_block(number, codes, standing.end)):
@@ -186,30 +194,79 @@ class Session:
         commit = m.Commit(standing.revision, new.name, new.tag, sealed, new.pack.digest, files)
         self.ask(commit, m.Done)
 
-    def _blocks(
-        self, standing: m.Standing
-    ) -> Iterator[tuple[list[m.Occupant], dict[int, np.ndarray]]]:
-        """Each block's occupants, and their codes by slot."""
+    def census(self, standing: m.Standing) -> Census:
+        """The client fetches every code."""
+        pack = self.edition.pack
+        subjects = []
+        centred = [np.empty((0, pack.shape.length), np.float32)]
+        for found in self._blocks(standing):
+            codes = self._codes(self._contents(found))
+            subjects += [occupant.subject for occupant in found.occupants]
+            if codes:
+                centred.append(
+                    pack.centring(np.array([codes[one.slot] for one in found.occupants]))
+                )
+        return Census(subjects, np.concatenate(centred), self.judge(standing.state))
+
+    def faults(self) -> list[str]:
+        """Each sealed code must open, and both layouts' ciphertexts must hold that code."""
+        standing = self.look([])
+        if not self.is_current:
+            raise errors.GalleryError(
+                "This encrypted gallery must be migrated before it is checked. "
+                "Open it once where it can be written."
+            )
+        faults = []
+        for found in self._blocks(standing):
+            contents = {}
+            for occupant in found.occupants:
+                try:
+                    contents[occupant.slot] = self.edition.open_code(occupant)
+                except errors.IntegrityError:
+                    faults.append(f"The sealed code of {occupant.subject!r} was edited or damaged.")
+            wrong = self._wrong_slots(standing.revision, self._codes(contents))
+            faults += [
+                f"The ciphertexts of {occupant.subject!r} were edited or damaged."
+                for occupant in found.occupants
+                if occupant.slot in wrong
+            ]
+        return faults
+
+    def _wrong_slots(self, revision: int, codes: Mapping[int, np.ndarray]) -> set[int]:
+        """Those whose page or block cannot be decrypted, or holds another code."""
+
+        @cache
+        def unit_or_zeros(name: m.LayoutName, number: int) -> np.ndarray:
+            try:
+                return self._unit(revision, name, number)
+            except errors.MessageError:
+                return self.edition.packing.layouts[name].empty()
+
+        wrong = set()
+        for slot, row in self.edition.rows(codes).items():
+            for name, layout in self.edition.packing.layouts.items():
+                number, position = divmod(slot, layout.capacity)
+                if np.abs(unit_or_zeros(name, number)[position] - row).max() > 2 * STEP:
+                    wrong.add(slot)
+        return wrong
+
+    def _blocks(self, standing: m.Standing) -> Iterator[m.Occupants]:
+        """Each block's occupants."""
         capacity = self.edition.packing.block.capacity
         for start in range(0, standing.end, capacity):
             slots = list(range(start, start + capacity))
             found = self.ask(m.ReadSlots(standing.revision, slots), m.Occupants)
             if not {occupant.slot for occupant in found.occupants} <= set(slots):
                 raise m.malformed("it holds slots that were not asked for")
-            yield found.occupants, self._codes(found)
+            yield found
 
     def _search_here(self, probe: Probe, count: int) -> Shortlist:
         """For a gallery that could not be migrated: the client fetches every code."""
-        pack = self.edition.pack
         standing = self.look([])
-        judge = self.judge(standing.state)
+        census = self.census(standing)
+        owners, judge = census.subjects, census.judge
         history = self._history(standing.state)
-        owners = []
-        centred = []
-        for occupants, codes in self._blocks(standing):
-            owners += [occupant.subject for occupant in occupants]
-            centred += [pack.centring(codes[occupant.slot]) for occupant in occupants]
-        scores = compare(probe.centred, np.reshape(centred, (-1, pack.shape.length)), pack.shape)
+        scores = compare(probe.centred, census.codes, judge.pack.shape)
 
         def scores_at(rows: Any) -> Scores:
             return Scores(scores.face[rows], scores.iris[rows])
@@ -225,7 +282,7 @@ class Session:
     def _scores_here(self, subject: str, probe: Probe) -> Compared:
         """For a gallery that could not be migrated: the client fetches the codes and compares."""
         standing = self.look([subject])
-        scores = compare_with(self.edition.pack, probe, self.codes_of(standing, subject))
+        scores = compare_with(self.edition.pack, probe, self.references(standing, subject).codes)
         return Compared(scores, self.judge(standing.state), self._history(standing.state))
 
     def _history(self, sealed_state: bytes) -> History:
@@ -237,8 +294,13 @@ class Session:
         reply = self.ask(m.GetLearned(), m.SealedLearned)
         return self.edition.open_state(reply.state).open_learned(self.edition.sealer, reply.learned)
 
-    def _codes(self, found: m.Occupants) -> dict[int, np.ndarray]:
-        """By slot, not centred. Format 1 has them only as ciphertexts."""
+    def _codes(self, contents: Mapping[int, bytes]) -> dict[int, np.ndarray]:
+        """By slot, not centred."""
+        length = self.edition.pack.shape.length
+        return {slot: code_in(content, length) for slot, content in contents.items()}
+
+    def _contents(self, found: m.Occupants) -> dict[int, bytes]:
+        """What is sealed, by slot. Format 1 has only the codes, as ciphertexts."""
         if self.edition.format > 1:
             return {one.slot: self.edition.open_code(one) for one in found.occupants}
         packing = self.edition.packing
@@ -251,7 +313,7 @@ class Session:
             read = cache(partial(self._unit, found.revision, name))
             for slot in slots:
                 number, position = divmod(slot, packing.layouts[name].capacity)
-                codes[slot] = join(*packing.shape.halves(read(number)[position]))
+                codes[slot] = as_bytes(join(*packing.shape.halves(read(number)[position])))
         return codes
 
     def _unit(self, revision: int, layout: m.LayoutName, number: int) -> np.ndarray:

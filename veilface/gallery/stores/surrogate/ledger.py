@@ -16,9 +16,10 @@ import sqlalchemy as sql
 from veilface.errors import EditedError, StaleRecordError, UnknownSubjectError
 from veilface.gallery.keys.keyring import encode
 from veilface.gallery.stores import lookalikes
+from veilface.gallery.stores.references import References
 from veilface.gallery.stores.surrogate import blocks, header
 from veilface.gallery.stores.surrogate.header import Header
-from veilface.gallery.stores.surrogate.records import Draft, Protector, Record, References
+from veilface.gallery.stores.surrogate.records import Draft, Protector, Record
 from veilface.gallery.stores.surrogate.tables import LIVE, Tables
 
 BUCKET_DIGITS = 3

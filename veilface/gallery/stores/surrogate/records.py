@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.constant_time import bytes_eq
 from veilface.errors import EditedError, SwappedRecordError
 from veilface.fusion.rotation import rotated, rotation
 from veilface.gallery.keys.keyring import Key, Part, Sealer, encode, mac
+from veilface.gallery.stores.references import References, as_bytes, code_in
 from veilface.generators import surrogate
 from veilface.packs.pack import ModelPack
 
@@ -31,14 +32,6 @@ class Context(NamedTuple):
     gallery_id: str
     first_format: int
     first_pack_digest: str
-
-
-@dataclass(frozen=True)
-class References:
-    """A subject's codes by eye. With a lock's text, they are under its inner rotation."""
-
-    codes: dict[str, np.ndarray] = field(repr=False)
-    lock: str = field(default="", repr=False)
 
 
 class Draft(NamedTuple):
@@ -92,6 +85,7 @@ class Protector:
         """Each draft's records, under new salts. Many at once are quicker."""
         blanks = []
         codes = []
+        contents = []
         for subject, generation, references in drafts:
             for eye, code in references.codes.items():
                 salt = secrets.token_bytes(32)
@@ -99,7 +93,8 @@ class Protector:
                     Record(subject, eye, generation, references.lock, salt, b"", None, b"")
                 )
                 codes.append(code)
-        records = map(self._completed, blanks, codes, self.draw_all(blanks, codes))
+                contents.append(references.content(eye))
+        records = map(self._completed, blanks, contents, self.draw_all(blanks, codes))
         return [list(islice(records, len(draft.references.codes))) for draft in drafts]
 
     def with_sealed_lock(self, record: Record) -> Record:
@@ -151,34 +146,36 @@ class Protector:
 
     def exact_code(self, record: Record) -> np.ndarray:
         """The sealed code, which adds no error when it is drawn again, or else the picture's."""
-        if record.sealed_code is None:
-            return self.read(record)
-        try:
-            numbers = self._seal(record).decrypt(ZERO_NONCE, record.sealed_code, encode(record.tag))
-        except InvalidTag:
-            raise EditedError(
-                f"The sealed code of {record.subject!r} was edited or damaged."
-            ) from None
-        return np.frombuffer(numbers, "<f4")
+        return code_in(self._content(record), self.pack.shape.length)
 
     def references(self, records: Sequence[Record]) -> References:
-        codes = {record.eye: self.exact_code(record) for record in records}
-        return References(codes, self.lock_text(records[0]))
+        contents = {record.eye: self._content(record) for record in records}
+        lock = self.lock_text(records[0])
+        return References.from_contents(contents, self.pack.shape.length, lock)
 
     def cipher(self, label: str, salt: bytes, *parts: Part) -> ChaCha20Poly1305:
         """Each salt gives a key that seals one message."""
         return ChaCha20Poly1305(self.key.derive(label, *self.context, *parts, salt=salt))
 
+    def _content(self, record: Record) -> bytes:
+        if record.sealed_code is None:
+            return as_bytes(self.read(record))
+        try:
+            return self._seal(record).decrypt(ZERO_NONCE, record.sealed_code, encode(record.tag))
+        except InvalidTag:
+            raise EditedError(
+                f"The sealed code of {record.subject!r} was edited or damaged."
+            ) from None
+
     def _seed(self, record: Record) -> bytes:
         whose = record.subject, record.eye
         return self.key.derive("rotation", *self.context, *whose, salt=record.salt)
 
-    def _completed(self, blank: Record, code: np.ndarray, picture: bytes) -> Record:
+    def _completed(self, blank: Record, content: bytes, picture: bytes) -> Record:
         record = replace(blank, surrogate=picture)
         owner = self._owner(record)
         tag = owner + self._content_tag(record, owner)
-        numbers = code.astype("<f4").tobytes()
-        sealed_code = self._seal(record).encrypt(ZERO_NONCE, numbers, encode(tag))
+        sealed_code = self._seal(record).encrypt(ZERO_NONCE, content, encode(tag))
         return self.with_sealed_lock(replace(record, tag=tag, sealed_code=sealed_code))
 
     def _owner(self, record: Record) -> bytes:

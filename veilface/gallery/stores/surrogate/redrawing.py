@@ -10,9 +10,10 @@ from functools import partial
 import sqlalchemy as sql
 
 from veilface.gallery.stores.database import Database
+from veilface.gallery.stores.references import References
 from veilface.gallery.stores.surrogate.header import Header
 from veilface.gallery.stores.surrogate.ledger import NO_BUCKETS, Change, Ledger, drawn
-from veilface.gallery.stores.surrogate.records import Draft, Protector, References
+from veilface.gallery.stores.surrogate.records import Draft, Protector
 from veilface.gallery.stores.surrogate.tables import LIVE, Tables
 from veilface.plumbing.workers import LOCAL
 

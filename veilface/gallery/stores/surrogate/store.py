@@ -3,23 +3,27 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from veilface.errors import ConflictError, SecretError
 from veilface.gallery.inputs import UNSPECIFIED, eyes_to_try
 from veilface.gallery.keys.subject_secrets import Lock, Secret, open_lock
 from veilface.gallery.stores import lookalikes
-from veilface.gallery.stores.enrolling import codes_to_store
+from veilface.gallery.stores.enrolling import check_renaming, to_store
+from veilface.gallery.stores.references import References
 from veilface.gallery.stores.state import History, Judge
 from veilface.gallery.stores.store import (
     Amend,
-    Codes,
+    Census,
     Compared,
     Enrolment,
+    Revise,
     Shortlist,
     compare_with,
 )
+from veilface.gallery.stores.surrogate import sweeps
 from veilface.gallery.stores.surrogate.ledger import Ledger
-from veilface.gallery.stores.surrogate.records import Protector, Record, References
+from veilface.gallery.stores.surrogate.records import Protector, Record
 from veilface.gallery.stores.surrogate.search import SearchIndex
 from veilface.gallery.stores.surrogate.tables import LIVE
 from veilface.gallery.stores.surrogate.vault import READ_SECONDS, Vault
@@ -27,20 +31,26 @@ from veilface.packs.pack import ModelPack
 from veilface.packs.samples import Probe
 
 
-def _unlocked(subject: str, references: References, secret: Secret | None) -> Codes:
-    lock = open_lock(subject, references.lock, secret)
-    if lock is None:
-        return references.codes
-    return {
-        eye: code @ lock.rotation(subject, eye, len(code)) for eye, code in references.codes.items()
-    }
+def _own_lock(subject: str, references: References, secret: Secret | None) -> Lock | None:
+    if secret and not references.lock:
+        raise SecretError(f"{subject!r} was enrolled without a {secret.kind}.")
+    return open_lock(subject, references.lock, secret)
 
 
-def _locked(subject: str, codes: Codes, lock: Lock | None) -> References:
+def _unlocked(subject: str, references: References, lock: Lock | None) -> References:
     if lock is None:
-        return References(codes)
-    turned = {eye: lock.rotation(subject, eye, len(code)) @ code for eye, code in codes.items()}
-    return References(turned, lock.text)
+        return references
+    return references.turned(lambda eye, size: lock.rotation(subject, eye, size).T, "")
+
+
+def _locked(subject: str, references: References, lock: Lock | None) -> References:
+    if lock is None:
+        return references
+    return references.turned(partial(lock.rotation, subject), lock.text)
+
+
+def _exact(ledger: Ledger, subject: str) -> References:
+    return ledger.protector.references(ledger.records(subject))
 
 
 def _pictured(protector: Protector, records: list[Record]) -> References:
@@ -51,6 +61,11 @@ def _pictured(protector: Protector, records: list[Record]) -> References:
 def _record(ledger: Ledger, subject: str, eye: str | None) -> Record:
     records = {record.eye: record for record in ledger.records(subject)}
     return records[eyes_to_try(subject, records, eye)[0]]
+
+
+def _amend_history(ledger: Ledger, amend: Amend) -> None:
+    history = amend(ledger.protector.key, ledger.state.history)
+    ledger.state = replace(ledger.state, history=history)
 
 
 class _Enrolled:
@@ -65,9 +80,10 @@ class _Enrolled:
         eyes = self._ledger.connection.scalars(LIVE.eyes_of_subject, {"subject": subject})
         return list(eyes) or [UNSPECIFIED]
 
-    def codes(self, enrolment: Enrolment) -> Codes:
-        references = self._ledger.protector.references(self._ledger.records(enrolment.subject))
-        return _unlocked(enrolment.subject, references, enrolment.secret)
+    def references(self, enrolment: Enrolment) -> References:
+        stored = _exact(self._ledger, enrolment.subject)
+        lock = open_lock(enrolment.subject, stored.lock, enrolment.secret)
+        return _unlocked(enrolment.subject, stored, lock)
 
     def alike(self, subject: str) -> list[str]:
         listed = lookalikes.listed_like(self._ledger.connection, [subject])
@@ -94,16 +110,35 @@ class SurrogateStore:
     def enroll(self, enrolments: Sequence[Enrolment]) -> None:
         locks = {one.subject: Lock(one.secret) for one in enrolments if one.secret}
         with self.vault.writing() as ledger:
-            codes = codes_to_store(enrolments, _Enrolled(self.vault, ledger))
-            ledger.write({name: _locked(name, own, locks.get(name)) for name, own in codes.items()})
+            new = to_store(enrolments, _Enrolled(self.vault, ledger))
+            ledger.write({name: _locked(name, own, locks.get(name)) for name, own in new.items()})
+
+    def update(self, subject: str, secret: Secret | None, revise: Revise) -> None:
+        with self.vault.writing() as ledger:
+            stored = _exact(ledger, subject)
+            lock = _own_lock(subject, stored, secret)
+            revised = revise(_unlocked(subject, stored, lock), self.vault.judge(ledger))
+            ledger.write({subject: _locked(subject, revised, lock)})
+
+    def rename(self, old: str, new: str, secret: Secret | None, amend: Amend) -> None:
+        with self.vault.writing() as ledger:
+            check_renaming(old, new, _Enrolled(self.vault, ledger))
+            stored = _exact(ledger, old)
+            lock = _own_lock(old, stored, secret)  # whose rotation is bound to the id
+            ledger.remove(old)
+            ledger.write({new: _locked(new, _unlocked(old, stored, lock), lock)})
+            _amend_history(ledger, amend)
+
+    def references(self, subject: str) -> References:
+        with self.vault.reading() as ledger:
+            return _exact(ledger, subject)
 
     def scores(self, subject: str, probe: Probe, secret: Secret | None = None) -> Compared:
         with self.vault.reading() as ledger:
             records = ledger.records(subject)
             judge = self.vault.judge(ledger)
-        if secret and not records[0].lock:
-            raise SecretError(f"{subject!r} was enrolled without a {secret.kind}.")
-        codes = _unlocked(subject, _pictured(ledger.protector, records), secret)
+        pictured = _pictured(ledger.protector, records)
+        codes = _unlocked(subject, pictured, _own_lock(subject, pictured, secret)).codes
         return Compared(compare_with(judge.pack, probe, codes), judge, ledger.state.history)
 
     def search(self, probe: Probe, count: int) -> Shortlist:
@@ -124,6 +159,12 @@ class SurrogateStore:
         history = ledger.state.history
         return Shortlist(scores, judge, history, likeliest.searched, likeliest.not_searched)
 
+    def census(self) -> Census:
+        return sweeps.census(self.vault)
+
+    def faults(self) -> list[str]:
+        return sweeps.faults(self.vault)
+
     def subjects(self) -> dict[str, bool]:
         while True:
             with suppress(ConflictError):
@@ -141,8 +182,7 @@ class SurrogateStore:
         with self.vault.writing() as ledger:
             for subject in subjects:
                 ledger.remove(subject)
-            history = amend(ledger.protector.key, ledger.state.history)
-            ledger.state = replace(ledger.state, history=history)
+            _amend_history(ledger, amend)
 
     def rotate_key(self, revoke_copies: bool) -> None:
         self.vault.rotate_key(revoke_copies)
@@ -155,7 +195,7 @@ class SurrogateStore:
 
     def renew(self, subject: str) -> None:
         with self.vault.writing() as ledger:
-            ledger.write({subject: ledger.protector.references(ledger.records(subject))})
+            ledger.write({subject: _exact(ledger, subject)})
 
     def picture(self, subject: str, eye: str | None) -> bytes:
         with self.vault.reading() as ledger:
@@ -176,7 +216,7 @@ class SurrogateStore:
             if records[0].lock:
                 with_secret.append(records[0].subject)
             else:
-                yield Enrolment(records[0].subject, protector.references(records).codes)
+                yield Enrolment.of(records[0].subject, protector.references(records))
 
     def _everyone(self) -> Iterator[tuple[Protector, list[Record]]]:
         start = self.vault.snapshot()

@@ -58,7 +58,8 @@ class Client:
 
 def upload(subject: str, face: Path, iris: Path) -> Upload:
     files = {"face": face.read_bytes(), "iris": iris.read_bytes()}
-    request = httpx.Request("POST", "/", data={"subject": subject}, files=files)
+    fields = {"subject": subject, "allow_duplicate": "true"}  # the same few people enrol many times
+    request = httpx.Request("POST", "/", data=fields, files=files)
     return request.headers["Content-Type"], request.read()
 
 

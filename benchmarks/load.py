@@ -81,7 +81,10 @@ def library_process(
     with Gallery.open(folder, key_file) as gallery:
 
         def call(verb: str, subject: str) -> object:
-            return getattr(gallery, verb)(subject, **people[hash(subject) % len(people)])
+            person = people[hash(subject) % len(people)]
+            if verb == "enroll":
+                return gallery.enroll(subject, **person, allow_duplicate=True)
+            return gallery.verify(subject, **person)
 
         calls = [call] * threads
         hold(calls, 1, f"warm-{os.getpid()}")

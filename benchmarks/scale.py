@@ -19,8 +19,10 @@ from PIL import Image
 
 from veilface import Gallery
 from veilface.demo import synthetic
+from veilface.gallery import bulk
 from veilface.gallery.stores.places import place_of
 from veilface.gallery.stores.references import References
+from veilface.gallery.stores.repeats import Arrival
 from veilface.gallery.stores.store import probe_from
 from veilface.gallery.stores.surrogate.search import SearchIndex
 from veilface.gallery.stores.surrogate.vault import Vault
@@ -62,8 +64,10 @@ def measure(folder: Path, key_file: Path, smallest: tuple[Path, Path]) -> None:
         assert gallery.identify(**PERSON).subject == "someone"
         row("  open, and the first identify", f"{time.perf_counter() - start:.2f} s")
 
+        enroll = partial(gallery.enroll, "someone", **PERSON, replace=True)
+
         def enroll_and_identify() -> None:
-            gallery.enroll("another", **PERSON, replace=True)
+            enroll()
             gallery.identify(**PERSON)
 
         def verify_ms(one: Gallery) -> float:
@@ -71,6 +75,9 @@ def measure(folder: Path, key_file: Path, smallest: tuple[Path, Path]) -> None:
 
         identify_ms = milliseconds(partial(gallery.identify, **PERSON), 20)
         row("  identify, from images", f"{identify_ms:.1f} ms")
+        row("  enroll, with its search", f"{milliseconds(enroll, 20):.1f} ms")
+        unsearched_ms = milliseconds(partial(enroll, allow_duplicate=True), 20)
+        row("  enroll, without it", f"{unsearched_ms:.1f} ms")
         row("  enroll, then identify", f"{milliseconds(enroll_and_identify, 10):.1f} ms")
         own, other = np.median([(verify_ms(gallery), verify_ms(small)) for _ in range(20)], axis=0)
         turns = f"{own:.1f} ms against {other:.1f} ms"
@@ -89,6 +96,10 @@ def search_alone(folder: Path, key_file: Path) -> None:
 
         search()
         row("  search", f"{milliseconds(search, 30):.1f} ms")
+        codes = vault.pack.centring(random_codes(bulk.BATCH, seed=2))
+        arrivals = [Arrival("", code, vault.pack.rule, eyes=1) for code in codes]
+        batch_ms = milliseconds(partial(index.holders, ledger, arrivals), 5)
+        row("  a bulk enrolment's search", f"{batch_ms / bulk.BATCH:.2f} ms a person")
 
 
 def peer(size: int) -> None:

@@ -75,7 +75,9 @@ def time_gallery(
     )
     print(f"A gallery of {size}")
     with Gallery.create(folder, key_file) as gallery, service(folder, key_file) as (address, token):
-        seconds, memory = command("enroll", folder, "--manifest", manifest, "--key-file", key_file)
+        # The people repeat, so no enrolment here searches. scale.py times that.
+        options = "--manifest", manifest, "--allow-duplicate", "--key-file", key_file
+        seconds, memory = command("enroll", folder, *options)
         row(
             "  veilface enroll --manifest, with its start",
             f"{size / seconds:.1f} people a second, {memory:.0f} MB",
@@ -87,6 +89,9 @@ def time_gallery(
         def verify() -> None:
             name, face, iris = next(probes)
             assert gallery.verify(name, face=face, iris=iris)
+
+        def enroll() -> None:
+            gallery.enroll(name, face=face, iris=iris, replace=True, allow_duplicate=True)
 
         large_upload, small = upload(name, large, iris), milliseconds(verify, 100)
         row("  verify", f"{small:.1f} ms, {peer / small:.1f} times as fast as the peers")
@@ -105,7 +110,7 @@ def time_gallery(
             ("identify, first call", lambda: gallery.identify(face=face, iris=iris), 1),
             ("identify", lambda: gallery.identify(face=face, iris=iris), 20),
             ("POST /identify", lambda: client.post("identify", next(uploads)), 20),
-            ("enroll", lambda: gallery.enroll(name, face=face, iris=iris, replace=True), 20),
+            ("enroll", enroll, 20),
             ("renew", lambda: gallery.renew(name), 20),
             ("export", lambda: gallery.export(scratch / f"{size}-export"), 1),
             ("rotate_key", gallery.rotate_key, 1),

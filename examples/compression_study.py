@@ -38,7 +38,7 @@ def enrol(gallery: Gallery, manifest: Path) -> dict[str, tuple[Path, Path]]:
             print(f"Left out {subject}: two faces and two images of one eye are needed")
             continue
         try:
-            gallery.enroll(subject, face=person.faces[0], iris=eyes[0])
+            gallery.enroll(subject, face=person.faces[0], iris=eyes[0], allow_duplicate=True)
         except CaptureError as error:
             print(f"Left out {subject}: {error}")
             continue

@@ -91,6 +91,22 @@ class SubjectExistsError(VeilfaceError):
     """The subject is enrolled already."""
 
 
+class DuplicatePersonError(VeilfaceError):
+    """The person to be enrolled as `subject` is enrolled already, under the ids in `found`."""
+
+    def __init__(self, subject: str, found: list[str]) -> None:
+        super().__init__(subject, found)
+        self.subject = subject
+        self.found = found
+
+    def __str__(self) -> str:
+        return (
+            f"{self.subject!r} seems to be the same person as {', '.join(map(repr, self.found))}, "
+            "so nothing was stored. To correct a record, use rename or update. To enrol them all "
+            "the same, use --allow-duplicate (allow_duplicate=True)."
+        )
+
+
 class MismatchError(VeilfaceError):
     """Samples that were to be added to a subject do not match them."""
 

@@ -50,7 +50,8 @@ def test_a_killed_worker_loses_nothing(address, photos, folder, key_file, tmp_pa
             return super().map(dies_once, items, description)
 
     with Gallery.create(folder, key_file) as gallery:
-        result = enroll_all(gallery, Manifest(samples_of(photos, 70, 1)), workers=Unlucky(address))
+        manifest = Manifest(samples_of(photos, 70, 1))
+        result = enroll_all(gallery, manifest, workers=Unlucky(address), allow_duplicate=True)
         assert int(marker.read_text()) != os.getpid()
         assert (len(result.enrolled), result.failed, len(gallery.subjects())) == (70, [], 70)
         assert gallery.verify("t3", face=photos / "face-3-1.png", iris=photos / "iris-3-1.png")

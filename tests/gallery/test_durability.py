@@ -20,7 +20,7 @@ from veilface.demo import synthetic
 gallery = Gallery.open(sys.argv[1], sys.argv[2])
 person = dict(face=synthetic.face(2), iris=synthetic.eye(2))
 def enroll(name):
-    gallery.enroll(name, **person)
+    gallery.enroll(name, **person, allow_duplicate=True)
     print(name, flush=True)
 """
 

@@ -66,7 +66,7 @@ def test_an_open_gallery_sees_what_another_writes(gallery, folder, key_file):
 @both_kinds
 def test_threads_share_a_gallery(gallery):
     def work(number):
-        gallery.enroll(f"t{number}", **capture(2))
+        gallery.enroll(f"t{number}", **capture(2), allow_duplicate=True)
         return gallery.identify(**capture(0, 1)).subject
 
     with ThreadPoolExecutor(4) as pool:

@@ -20,7 +20,8 @@ def test_a_gallery_moves_to_postgresql_and_lives_there(postgres_url, gallery, ke
     with Gallery.open(postgres_url, key_file) as one, Gallery.open(postgres_url, key_file) as other:
         assert one.identify(**capture(0, 1)) == gallery.identify(**capture(0, 1))
         with ThreadPoolExecutor(6) as pool:
-            list(pool.map(lambda n: (one, other)[n % 2].enroll(f"'{n}%", **capture(2)), range(12)))
+            person = capture(2) | {"allow_duplicate": True}
+            list(pool.map(lambda n: (one, other)[n % 2].enroll(f"'{n}%", **person), range(12)))
         other.remove("s0")
         other.rotate_key()
         one.renew("s1")

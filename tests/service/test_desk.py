@@ -46,7 +46,11 @@ def test_corrections(service, folder, key_file, photos, tmp_path, post, command,
     assert [fault["field"] for fault in faults] == ["left_iris", "right_iris"]
 
     assert run("duplicates") == (0, {"pairs": [], "not_searched": 0})
-    assert run("enroll", "d", *options)[0] == 0
+    repeat = desk.post("enroll", data={"subject": "d"}, files=uploads)
+    assert (repeat.status_code, repeat.json()["found"]) == (409, ["c"])
+    assert run("enroll", "d", *options)[1]["found"] == ["c"]
+    assert run("enroll", "d", *options, "--allow-duplicate")[0] == 0
+    assert logged(service)[-1]["allow_duplicate"]
     pair = {"subjects": ["c", "d"], "iris_only": False}
     assert desk.get("duplicates").json() == {"pairs": [pair], "not_searched": 0}
     status, found = run("duplicates")

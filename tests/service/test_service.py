@@ -184,7 +184,7 @@ def test_many_clients_lose_no_write(service, gallery, post):
     desk = service.client("manage")
 
     def work(number):
-        enrolled = post(desk, "enroll", 2, subject=f"t{number}")
+        enrolled = post(desk, "enroll", 2, subject=f"t{number}", allow_duplicate=True)
         verified = post(desk, "verify", 2, 1, subject=f"t{number}")
         return enrolled.status_code, verified.json()["match"]
 

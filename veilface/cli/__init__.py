@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from veilface.cli import audit, gallery, reproduce, service, tools, train
-from veilface.errors import VeilfaceError
+from veilface.errors import DuplicatePersonError, VeilfaceError
 
 MODULES_OF_EXTRA = {
     "experiments": ["huggingface_hub", "jinja2", "matplotlib"],
@@ -78,6 +78,7 @@ def main(arguments: list[str] | None = None, experiment: object = None) -> None:
     except Exception as error:
         message = _explain(error)
         if "--json" in (sys.argv if arguments is None else arguments):
-            print(json.dumps({"error": type(error).__name__, "message": message}))
+            found = {"found": error.found} if isinstance(error, DuplicatePersonError) else {}
+            print(json.dumps({"error": type(error).__name__, "message": message, **found}))
         print(f"Error: {message}", file=sys.stderr)
         sys.exit(ERROR_STATUS)

@@ -55,13 +55,20 @@ def _explained(trait: str, verdict: "veilface.Verdict") -> list[str]:
 
 
 def _enroll_all(
-    place: str, key_file: Path | None, manifest: Manifest, replace: bool, ray: str | None
+    place: str,
+    key_file: Path | None,
+    manifest: Manifest,
+    replace: bool,
+    allow_duplicate: bool,
+    ray: str | None,
 ) -> dict[str, list]:
     from veilface.gallery.bulk import enroll_all
     from veilface.plumbing.workers import Workers
 
     with open_logged(place, key_file, "enroll") as (gallery, entry):
-        result = enroll_all(gallery, manifest, replace, Workers(ray))
+        if allow_duplicate:
+            entry["allow_duplicate"] = True
+        result = enroll_all(gallery, manifest, replace, Workers(ray), allow_duplicate)
         entry["enrolled"] = result.enrolled
     forget_failures(place, result.enrolled)
     for problem in result.dropped:
@@ -88,6 +95,10 @@ def enroll(
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace subjects who are enrolled.")
     ] = False,
+    allow_duplicate: Annotated[
+        bool,
+        typer.Option("--allow-duplicate", help="Enrol even a person who has another id already."),
+    ] = False,
     token: Annotated[
         Path | None,
         typer.Option(help="The subject's own token file. Enrolment makes it if it is missing."),
@@ -103,7 +114,8 @@ def enroll(
     has_iris = iris or left_iris or right_iris
     is_bulk = manifest or faces or irises
     if is_bulk and not (subject or face or has_iris or eye or token or passphrase):
-        lists = _enroll_all(place, key_file, manifest_from(manifest, faces, irises), replace, ray)
+        listed = manifest_from(manifest, faces, irises)
+        lists = _enroll_all(place, key_file, listed, replace, allow_duplicate, ray)
         outcomes = ("enrolled", "already_enrolled", "failed")
         counts = [f"{len(lists[outcome])} {outcome.replace('_', ' ')}" for outcome in outcomes]
         report(as_json, lists, f"{', '.join(counts)}.")
@@ -115,10 +127,19 @@ def enroll(
         )
 
     eyes = one_or_both(iris, left_iris, right_iris)
-    with open_logged(place, key_file, "enroll", subject) as (gallery, _):
+    with open_logged(place, key_file, "enroll", subject) as (gallery, entry):
+        if allow_duplicate:
+            entry["allow_duplicate"] = True
         typed = ask_passphrase(passphrase, twice=True)
         accepted = gallery.enroll(
-            subject, face=face, iris=eyes, eye=eye, replace=replace, token=token, passphrase=typed
+            subject,
+            face=face,
+            iris=eyes,
+            eye=eye,
+            replace=replace,
+            allow_duplicate=allow_duplicate,
+            token=token,
+            passphrase=typed,
         )
     forget_failures(place, [subject])
     lines = accepted_lines(f"Enrolled {subject}.", accepted)

@@ -3,7 +3,13 @@
 from dataclasses import dataclass, field
 from functools import partial
 
-from veilface.errors import GalleryError, SubjectExistsError, UnknownSubjectError, VeilfaceError
+from veilface.errors import (
+    DuplicatePersonError,
+    GalleryError,
+    SubjectExistsError,
+    UnknownSubjectError,
+    VeilfaceError,
+)
 from veilface.gallery.captures import Captured, captured
 from veilface.gallery.facade import Gallery
 from veilface.gallery.inputs import UNSPECIFIED, by_eye, eyes_to_try, subject_id
@@ -80,6 +86,10 @@ def _commit(store: Store, batch: list[Enrolment], result: BulkResult) -> None:
         result.enrolled += [enrolment.subject for enrolment in batch]
     except GalleryError:  # such as a full disk, which would fail every later subject too
         raise
+    except DuplicatePersonError as error:  # which is common, so the others stay one commit
+        result.failed.append(Problem(error.subject, str(error)))
+        if others := [enrolment for enrolment in batch if enrolment.subject != error.subject]:
+            _commit(store, others, result)
     except VeilfaceError as error:
         if len(batch) == 1:
             result.failed.append(Problem(batch[0].subject, str(error)))
@@ -89,7 +99,11 @@ def _commit(store: Store, batch: list[Enrolment], result: BulkResult) -> None:
 
 
 def enroll_all(
-    gallery: Gallery, manifest: Manifest, replace: bool = False, workers: Workers = LOCAL
+    gallery: Gallery,
+    manifest: Manifest,
+    replace: bool = False,
+    workers: Workers = LOCAL,
+    allow_duplicate: bool = False,
 ) -> BulkResult:
     """A subject with a bad row is left out whole, so that a second run has all their samples."""
     gallery.erase_left_out()
@@ -114,7 +128,8 @@ def enroll_all(
             result.failed.append(Problem(name, str(error)))
             continue
         if codes:
-            batch.append(Enrolment.of(subject, reference.references.only(codes), replace))
+            new = reference.references.only(codes)
+            batch.append(Enrolment.of(subject, new, replace, must_be_new=not allow_duplicate))
             result.dropped += [Problem(name, cause) for cause in reference.accepted.dropped]
         else:
             result.already_enrolled.append(name)

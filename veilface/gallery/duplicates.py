@@ -6,13 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from veilface.fusion.decision import NOT_ENROLLED_LIMIT, DecisionRule, Scores, compare
+from veilface.fusion.decision import DecisionRule, Scores, compare
+from veilface.gallery.stores.repeats import passes
 from veilface.gallery.stores.store import Census
-
-# The shares of people enrolled once who may be paired all the same, at any size of gallery.
-BY_BOTH_LIMIT = 0.004
-BY_IRIS_LIMIT = 0.001
-MOST_IRIS_RATE = 1e-6  # for one comparison, however small the gallery
 
 # Scores are made a tile at a time, which bounds the memory and fits a processor's cache.
 _TILE_ROWS = 256
@@ -57,7 +53,7 @@ class Duplicates:
 def find(census: Census) -> Duplicates:
     pack, learned = census.judge.pack, census.judge.learned
     most_eyes = max(Counter(census.subjects).values(), default=1)
-    comparisons = max(1, most_eyes * len(census.subjects))  # that one subject takes part in
+    comparisons = most_eyes * len(census.subjects)
     least = pack.rule.at_least(learned.rule) if learned.rule else pack.rule
 
     found = []
@@ -68,7 +64,7 @@ def find(census: Census) -> Duplicates:
         codes = census.codes[one], census.codes[other]
         rule = learned.rule_for(codes[0], learned.rule_for(codes[1], least))
         scores = compare(*codes, pack.shape)
-        by_both, by_iris = _passes(rule, scores, comparisons)
+        by_both, by_iris = passes(rule, scores, comparisons)
         if by_both or by_iris:
             numbers = map(float, [scores.fused, scores.face, scores.iris])
             found.append(Duplicate((first, second), not by_both, *numbers))
@@ -78,13 +74,6 @@ def find(census: Census) -> Duplicates:
         best.setdefault(pair.subjects, pair)
     pairs = sorted(best.values(), key=lambda pair: -pair.score)
     return Duplicates(tuple(pairs), census.not_searched)
-
-
-def _passes(rule: DecisionRule, scores: Scores, comparisons: int) -> tuple[np.ndarray, np.ndarray]:
-    """By both traits, as in a search with a stricter limit, and by the iris alone."""
-    searched = round(comparisons * NOT_ENROLLED_LIMIT / BY_BOTH_LIMIT)
-    iris_rate = min(MOST_IRIS_RATE, BY_IRIS_LIMIT / comparisons)
-    return rule.accepts(scores, searched=searched), scores.iris >= rule.threshold("iris", iris_rate)
 
 
 def _likely_pairs(census: Census, rule: DecisionRule, comparisons: int) -> Iterator[list[int]]:
@@ -97,5 +86,5 @@ def _likely_pairs(census: Census, rule: DecisionRule, comparisons: int) -> Itera
             places = np.flatnonzero(tile >= threshold)
             pairs = np.column_stack(np.divmod(places, tile.shape[1])) + np.array([top, left])
             face_scores = np.einsum("ij,ij->i", faces[pairs[:, 0]], faces[pairs[:, 1]])
-            by_both, by_iris = _passes(rule, Scores(face_scores, tile.flat[places]), comparisons)
+            by_both, by_iris = passes(rule, Scores(face_scores, tile.flat[places]), comparisons)
             yield from pairs[(by_both | by_iris) & (pairs[:, 0] < pairs[:, 1])].tolist()

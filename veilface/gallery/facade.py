@@ -164,10 +164,11 @@ class Gallery:
         iris: Irises,
         eye: str | None = None,
         replace: bool = False,
+        allow_duplicate: bool = False,
         token: TokenSource | None = None,
         passphrase: str | None = None,
     ) -> Accepted:
-        """Store a subject.
+        """Store a subject, unless a search finds that person under another id.
 
         Args:
             subject: Their id.
@@ -176,6 +177,7 @@ class Gallery:
             eye: "left" or "right". Naming it keeps the subject's other eye, and the face must then
                 match the stored one.
             replace: Whether to replace what is stored for the subject, or for that eye.
+            allow_duplicate: Whether to store them without that search.
             token: A file, made if it is missing, or its bytes. `verify` then needs it.
             passphrase: In place of a token.
 
@@ -186,6 +188,7 @@ class Gallery:
             CaptureError: An image cannot be used, or one is given as both eyes.
             SubjectExistsError: The id, or one that looks like it, is enrolled, or this would drop
                 an eye that was not named.
+            DuplicatePersonError: The person is enrolled. Its `found` lists their ids.
             SecretError: The token or passphrase cannot be used.
         """
         subject = subject_id(subject)
@@ -194,7 +197,8 @@ class Gallery:
             self._create_token_file(Path(token))
         secret = secret_from(token, passphrase, is_new=True)
         self._erasure.settle()
-        self.store.enroll([Enrolment.of(subject, new.references, replace, secret)])
+        must_be_new = not allow_duplicate
+        self.store.enroll([Enrolment.of(subject, new.references, replace, secret, must_be_new)])
         return new.accepted
 
     def update(

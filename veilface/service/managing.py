@@ -94,11 +94,14 @@ def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
         right_iris: Eyes,
         eye: EyeField = None,
         replace: Annotated[bool, Form()] = False,
+        allow_duplicate: Annotated[bool, Form()] = False,
         token: SubjectToken = None,
         passphrase: Passphrase = None,
     ) -> Enrolled:
         """Store a subject, who starts with no failures."""
         subject = noted(request, subject)
+        if allow_duplicate:
+            visit_of(request).entry["allow_duplicate"] = True
 
         def store() -> Accepted:
             accepted = gallery.enroll(
@@ -107,6 +110,7 @@ def add_changing_routes(router: APIRouter, gallery: Gallery, limiter: Limiter, l
                 iris=irises(iris, left_iris, right_iris),
                 eye=eye,
                 replace=replace,
+                allow_duplicate=allow_duplicate,
                 token=content(token),
                 passphrase=passphrase,
             )

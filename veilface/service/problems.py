@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from veilface.errors import CaptureError
+from veilface.errors import CaptureError, DuplicatePersonError
 from veilface.service.faults import Fault, faults_in
 from veilface.service.limits import Locked, Standing
 from veilface.service.statuses import MEANINGS, TooManyFailuresError, status_of
@@ -43,6 +43,7 @@ class Problem(Tries):
     error: str
     message: str
     images: list[Fault] | None = Field(default=None, description="With a CaptureError.")
+    found: list[str] | None = Field(default=None, description="A DuplicatePersonError's ids.")
 
 
 DOCUMENTED: dict[int | str, Any] = {
@@ -84,7 +85,9 @@ def refusal_of(error: Exception, standing: Standing | None = None) -> Refusal:
         headers["Retry-After"] = str(error.seconds)
     tries = asdict(standing) if standing else {}
     images = faults_in(message) if isinstance(error, CaptureError) else None
-    problem = Problem(error=type(error).__name__, message=message, images=images, **tries)
+    found = error.found if isinstance(error, DuplicatePersonError) else None
+    name = type(error).__name__
+    problem = Problem(error=name, message=message, images=images, found=found, **tries)
     return Refusal(status, problem, headers)
 
 

@@ -13,7 +13,7 @@ MEANINGS = {
     403: "The access token's role does not allow this",
     404: "The subject, or that eye, is not enrolled",
     408: "The body came too slowly",
-    409: "The subject is enrolled already",
+    409: "The id, or the person, is enrolled already",
     413: "The request is too large",
     422: "A field, a capture or a secret cannot be used",
     429: "Too many failed attempts",
@@ -40,6 +40,7 @@ class TooManyFailuresError(errors.VeilfaceError):
 _STATUSES: Mapping[type, int] = {
     errors.UnknownSubjectError: 404,
     errors.SubjectExistsError: 409,
+    errors.DuplicatePersonError: 409,
     TooManyFailuresError: 429,
     errors.GalleryError: 503,
     errors.IntegrityError: 503,

@@ -100,8 +100,12 @@ def enrol(subjects: Sequence[Subject], pack: Path | None) -> ScratchGallery:
         with Gallery.create(folder, key_file, pack=pack) as gallery:
             for subject in track(subjects, "Enrolling"):
                 try:
-                    face = subject.faces[0]
-                    accepted.append(gallery.enroll(subject.name, face=face, iris=subject.irises[0]))
+                    # Stopping those who resemble another would hide false matches.
+                    face, iris = subject.faces[0], subject.irises[0]
+                    stored = gallery.enroll(
+                        subject.name, face=face, iris=iris, allow_duplicate=True
+                    )
+                    accepted.append(stored)
                 except CaptureError as error:
                     accepted.append(None)
                     refusals.append(str(error))

@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
-from veilface.errors import SubjectExistsError, UnknownSubjectError
+import numpy as np
+
+from veilface.errors import DuplicatePersonError, SubjectExistsError, UnknownSubjectError
 from veilface.gallery.captures import SAME_IMAGE
 from veilface.gallery.inputs import UNSPECIFIED
 from veilface.gallery.stores import lookalikes
 from veilface.gallery.stores.references import References
+from veilface.gallery.stores.repeats import Arrival, rows_like
 from veilface.gallery.stores.state import Judge
 from veilface.gallery.stores.store import Enrolment, compare_with, probe_from
 
@@ -27,6 +30,9 @@ class Enrolled(Protocol):
         """The enrolled ids that have this one's skeleton."""
 
     def judge(self) -> Judge: ...
+
+    def holders(self, arrivals: Sequence[Arrival]) -> list[set[str]]:
+        """For each, the other ids under which that person is enrolled."""
 
 
 def to_store(enrolments: Sequence[Enrolment], enrolled: Enrolled) -> dict[str, References]:
@@ -47,7 +53,32 @@ def to_store(enrolments: Sequence[Enrolment], enrolled: Enrolled) -> dict[str, R
         elif not (enrolment.replace and set(eyes) == set(enrolment.codes)):
             kept = _other_eye(enrolment, enrolled.references(enrolment), enrolled.judge())
             references[subject] = enrolment.references.beside(kept)
+    _refuse_repeats([one for one in enrolments if one.must_be_new], enrolled)
     return references
+
+
+def _refuse_repeats(enrolments: Sequence[Enrolment], enrolled: Enrolled) -> None:
+    """Raises for the first who is in the gallery, or earlier among these, under another id."""
+    if not enrolments:
+        return
+    judge = enrolled.judge()
+    arrivals = []
+    for one in enrolments:
+        for eye, code in one.codes.items():
+            probe = probe_from(judge.pack, code, one.details.get(eye))
+            rule = judge.rule_for(probe)
+            arrivals.append(Arrival(one.subject, probe.centred, rule, len(one.codes)))
+
+    holders = enrolled.holders(arrivals)
+    codes = np.array([arrival.centred for arrival in arrivals])
+    among_these = rows_like(arrivals, codes, judge.pack.shape, len(arrivals))
+    found: dict[str, set[str]] = defaultdict(set)
+    for number, arrival in enumerate(arrivals):
+        earlier = {arrivals[row].subject for row in among_these[number] if row < number}
+        found[arrival.subject] |= (holders[number] | earlier) - {arrival.subject}
+    for subject, others in found.items():
+        if others:
+            raise DuplicatePersonError(subject, sorted(others))
 
 
 def check_renaming(old: str, new: str, enrolled: Enrolled) -> None:

@@ -21,7 +21,7 @@ Owner = TypeVar("Owner")
 
 @dataclass(frozen=True)
 class Enrolment:
-    """A request to store one subject."""
+    """A request to store one subject. With `must_be_new`, no other id may have that person."""
 
     subject: str
     codes: Codes = field(repr=False)
@@ -29,6 +29,7 @@ class Enrolment:
     secret: Secret | None = None
     details: Mapping[str, Details] = field(default_factory=dict, repr=False)
     first_codes: Codes = field(default_factory=dict, repr=False)
+    must_be_new: bool = False
 
     @classmethod
     def of(
@@ -37,9 +38,10 @@ class Enrolment:
         references: References,
         replace: bool = False,
         secret: Secret | None = None,
+        must_be_new: bool = False,
     ) -> Self:
         parts = references.details, references.first_codes
-        return cls(subject, references.codes, replace, secret, *parts)
+        return cls(subject, references.codes, replace, secret, *parts, must_be_new)
 
     @property
     def references(self) -> References:

@@ -30,6 +30,7 @@ from veilface.gallery.stores.encrypted.session import Session, ask
 from veilface.gallery.stores.enrolling import check_renaming, to_store
 from veilface.gallery.stores.places import Place
 from veilface.gallery.stores.references import References
+from veilface.gallery.stores.repeats import Arrival
 from veilface.gallery.stores.state import History, Judge, State, seal_learned
 from veilface.gallery.stores.store import Amend, Census, Compared, Enrolment, Revise, Shortlist
 from veilface.packs.pack import ModelPack
@@ -66,6 +67,9 @@ class _Enrolled:
 
     def judge(self) -> Judge:
         return self._session.judge(self._standing.state)
+
+    def holders(self, arrivals: Sequence[Arrival]) -> list[set[str]]:
+        return self._session.holders(self._standing, arrivals)
 
 
 class EncryptedStore:

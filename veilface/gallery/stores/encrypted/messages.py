@@ -19,8 +19,8 @@ Number = Annotated[int, Meta(ge=0, lt=2**40)]
 Count = Annotated[int, Meta(ge=0, le=MOST_SLOTS)]
 Slots = dict[str, Number]  # by eye
 LayoutName = Literal["page", "block"]
-# For each position of a block: the subject, and all their slots.
-Directory = list[tuple[str, tuple[Number, ...]] | None]
+Owner = tuple[str, tuple[Number, ...]]  # a subject, and all their slots
+Directory = list[Owner | None]  # for each position of a block
 
 
 class Channel(Protocol):

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ from veilface.gallery.stores.encrypted import messages as m
 from veilface.gallery.stores.encrypted.edition import Edition
 from veilface.gallery.stores.encrypted.scheme import STEP
 from veilface.gallery.stores.references import References, as_bytes, code_in
+from veilface.gallery.stores.repeats import Arrival, rows_like
 from veilface.gallery.stores.state import History, Judge, State, learn
 from veilface.gallery.stores.store import Census, Compared, Shortlist, compare_with, shortlist
 from veilface.packs.samples import Probe
@@ -26,6 +27,7 @@ from veilface.packs.samples import Probe
 Reply = TypeVar("Reply", bound=m.Body)
 
 MOST_BYTES = 32 * 2**20  # of ciphertexts in one message, which is half of what a server takes
+MOST_SEARCHES = 8  # for one write; for more, it is quicker to fetch every code once
 
 
 def ask(channel: m.Channel, edition: str, request: m.Request, kind: type[Reply]) -> Reply:
@@ -86,42 +88,32 @@ class Session:
         return Compared(scores, self.judge(reply.state), self._history(reply.state))
 
     def search(self, probe: Probe, count: int) -> Shortlist:
-        """Every directory comes back, since asking for the best slots' names would tell."""
         if not self.is_centred:
             return self._search_here(probe, count)
-        reply = self.ask(m.Search(self._cipher.block_probe(probe.centred)), m.Searched)
+        reply, scores, owner_at = self._score_everyone(probe.centred)
         judge = self.judge(reply.state)
-        history = self._history(reply.state)
-        capacity = self.edition.packing.block.capacity
-        gaps = len(reply.blocks) * capacity - reply.references
-        if gaps < 0:
-            raise m.malformed("it lacks some blocks")
-        if not reply.references:
-            return Shortlist({}, judge, history, 0)
-        directories, face_replies, iris_replies = zip(*reply.blocks, strict=True)
-        face = self._cipher.block_scores(face_replies)
-        iris = self._cipher.block_scores(iris_replies)
 
-        @cache
-        def directory(block: int) -> m.Directory:
-            return msgspec.msgpack.decode(directories[block], type=m.Directory)
+        def scores_at(slots: Any) -> Scores:
+            return Scores(scores.face[slots], scores.iris[slots])
 
-        try:
-            owners = shortlist(
-                Scores(face, iris).fused,
-                lambda slots: Scores(face[slots], iris[slots]),
-                lambda slot: directory(slot // capacity)[slot % capacity],
-                judge.rule_for(probe),
-                count,
-                reply.references,
-                gaps,  # empty slots score zero
-            )
-            found = {name: [Scores(face[n], iris[n]) for n in slots] for name, slots in owners}
-        except (msgspec.DecodeError, UnicodeDecodeError, IndexError) as error:
-            raise m.malformed(error) from None
-        if not all(found.values()):
-            raise m.malformed("a subject has no slot")
-        return Shortlist(found, judge, history, reply.references)
+        rule = judge.rule_for(probe)
+        gaps = len(scores.face) - reply.references  # empty slots score zero
+        owners = shortlist(scores.fused, scores_at, owner_at, rule, count, reply.references, gaps)
+        found = {name: [scores_at(slot) for slot in slots] for name, slots in owners}
+        return Shortlist(found, judge, self._history(reply.state), reply.references)
+
+    def holders(self, standing: m.Standing, arrivals: Sequence[Arrival]) -> list[set[str]]:
+        """For each, the ids under which that person is enrolled."""
+        if len(arrivals) > MOST_SEARCHES:
+            census = self.census(standing)
+            found = rows_like(arrivals, census.codes, self.edition.pack.shape, len(census.codes))
+            return [{census.subjects[row] for row in rows} for rows in found]
+        holders = []
+        for arrival in arrivals:
+            reply, scores, owner_at = self._score_everyone(arrival.centred)
+            slots = np.flatnonzero(arrival.is_like(scores, reply.references)).tolist()
+            holders.append({name for name, _ in filter(None, map(owner_at, slots))})
+        return holders
 
     def judge(self, sealed_state: bytes) -> Judge:
         if self._judged and self._judged[0] == sealed_state:
@@ -231,6 +223,38 @@ class Session:
                 if occupant.slot in wrong
             ]
         return faults
+
+    def _score_everyone(
+        self, centred: np.ndarray
+    ) -> tuple[m.Searched, Scores, Callable[[int], m.Owner | None]]:
+        """With each slot's scores, and a function that tells its owner.
+
+        Every directory comes back, since asking for the best slots' names would tell.
+        """
+        reply = self.ask(m.Search(self._cipher.block_probe(centred)), m.Searched)
+        capacity = self.edition.packing.block.capacity
+        if len(reply.blocks) * capacity < reply.references:
+            raise m.malformed("it lacks some blocks")
+        if not reply.references:
+            return reply, Scores(np.empty(0), np.empty(0)), lambda slot: None
+        directories, face_replies, iris_replies = zip(*reply.blocks, strict=True)
+        face = self._cipher.block_scores(face_replies)
+        iris = self._cipher.block_scores(iris_replies)
+
+        @cache
+        def directory(block: int) -> m.Directory:
+            return msgspec.msgpack.decode(directories[block], type=m.Directory)
+
+        def owner_at(slot: int) -> m.Owner | None:
+            try:
+                owner = directory(slot // capacity)[slot % capacity]
+            except (msgspec.DecodeError, UnicodeDecodeError, IndexError) as error:
+                raise m.malformed(error) from None
+            if owner and not (owner[1] and max(owner[1]) < len(face)):
+                raise m.malformed("a subject has no slot, or one outside the blocks")
+            return owner
+
+        return reply, Scores(face, iris), owner_at
 
     def _wrong_slots(self, revision: int, codes: Mapping[int, np.ndarray]) -> set[int]:
         """Those whose page or block cannot be decrypted, or holds another code."""

@@ -11,6 +11,7 @@ from veilface.gallery.keys.subject_secrets import Lock, Secret, open_lock
 from veilface.gallery.stores import lookalikes
 from veilface.gallery.stores.enrolling import check_renaming, to_store
 from veilface.gallery.stores.references import References
+from veilface.gallery.stores.repeats import Arrival
 from veilface.gallery.stores.state import History, Judge
 from veilface.gallery.stores.store import (
     Amend,
@@ -69,7 +70,8 @@ def _amend_history(ledger: Ledger, amend: Amend) -> None:
 
 
 class _Enrolled:
-    def __init__(self, vault: Vault, ledger: Ledger) -> None:
+    def __init__(self, vault: Vault, ledger: Ledger, index: SearchIndex) -> None:
+        self._index = index
         self._vault = vault
         self._ledger = ledger
 
@@ -93,6 +95,14 @@ class _Enrolled:
     def judge(self) -> Judge:
         return self._vault.judge(self._ledger)
 
+    def holders(self, arrivals: Sequence[Arrival]) -> list[set[str]]:
+        ledger = self._ledger
+        found = []
+        for arrival, names in zip(arrivals, self._index.holders(ledger, arrivals), strict=True):
+            names.discard(ledger.protector.pseudonym(arrival.subject))  # which may be damaged
+            found.append({own[0].subject for name in names for own in ledger.subjects_in(name)})
+        return found
+
 
 class SurrogateStore:
     """A `Store`, with the verbs that only pictures allow."""
@@ -110,7 +120,7 @@ class SurrogateStore:
     def enroll(self, enrolments: Sequence[Enrolment]) -> None:
         locks = {one.subject: Lock(one.secret) for one in enrolments if one.secret}
         with self.vault.writing() as ledger:
-            new = to_store(enrolments, _Enrolled(self.vault, ledger))
+            new = to_store(enrolments, self._enrolled(ledger))
             ledger.write({name: _locked(name, own, locks.get(name)) for name, own in new.items()})
 
     def update(self, subject: str, secret: Secret | None, revise: Revise) -> None:
@@ -122,7 +132,7 @@ class SurrogateStore:
 
     def rename(self, old: str, new: str, secret: Secret | None, amend: Amend) -> None:
         with self.vault.writing() as ledger:
-            check_renaming(old, new, _Enrolled(self.vault, ledger))
+            check_renaming(old, new, self._enrolled(ledger))
             stored = _exact(ledger, old)
             lock = _own_lock(old, stored, secret)  # whose rotation is bound to the id
             ledger.remove(old)
@@ -223,6 +233,9 @@ class SurrogateStore:
         for bucket in self.vault.sweep(start, Ledger.subjects_in):
             for records in bucket:
                 yield start.protector, records
+
+    def _enrolled(self, ledger: Ledger) -> _Enrolled:
+        return _Enrolled(self.vault, ledger, self._index_for(ledger.protector.pack))
 
     def _index_for(self, pack: ModelPack) -> SearchIndex:
         index = self._index

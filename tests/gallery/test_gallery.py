@@ -87,7 +87,7 @@ def test_enrolling_twice_needs_replace(gallery):
 def test_several_samples_must_agree(gallery):
     faces, irises = ([capture(2, n)[trait] for n in range(3)] for trait in ("face", "iris"))
     with pytest.raises(CaptureError, match="face image 4: the face samples disagree"):
-        gallery.enroll("s2", face=[*faces, capture(3)["face"]], iris=irises)
+        gallery.enroll("s2", face=[*faces, capture(4)["face"]], iris=irises)
     with pytest.raises(CaptureError, match="iris samples disagree"):
         gallery.enroll(
             "s2", face=faces, iris=[*irises[:2], capture(3)["iris"], capture(3, 1)["iris"]]
@@ -134,7 +134,7 @@ def test_both_eyes_at_once(gallery):
 def test_a_stranger_cannot_be_added_as_the_other_eye(gallery):
     gallery.enroll("s2", **capture(2), eye="left")
     with pytest.raises(SubjectExistsError, match="does not match"):
-        gallery.enroll("s2", **capture(3), eye="right")
+        gallery.enroll("s2", **capture(4), eye="right")
 
 
 def test_the_same_capture_never_gives_the_same_surrogate(gallery):

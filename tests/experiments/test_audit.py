@@ -24,10 +24,22 @@ class Shuffled(Scheme):
         return codes[:, key.rng().permutation(codes.shape[1])]
 
 
+def with_planted_label(read):
+    """A centred code shows too little of anyone's sex to prove that the attack works."""
+
+    def read_and_plant(*arguments):
+        faces = read(*arguments)
+        faces.labels["planted"] = faces.codes[:, :25].sum(axis=1) > 0
+        return faces
+
+    return read_and_plant
+
+
 @pytest.fixture(scope="module", autouse=True)
 def smaller():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(attributes, "MOST_FACES", 250)
+        patch.setattr(attributes.Labelled, "read", with_planted_label(attributes.Labelled.read))
         patch.setattr(linkage, "TRAINING_SUBJECTS", 120)
         patch.setattr(people, "PUBLIC_CODES", 1000)
         patch.setattr(reconstruction, "EXAMPLES", 400)
@@ -73,7 +85,7 @@ def test_each_attack_breaks_a_weak_scheme(out):
     unkeyed = findings["schemes"][UNKEYED]
     assert findings["skipped"] == []
     assert findings["stored_unwrapped_iris"]["same sample"]["0.1%"]["value"] > 0.5
-    for figure in [*counted_attacks(unkeyed), unkeyed["attributes"]["10 renewals"]["sex"]]:
+    for figure in [*counted_attacks(unkeyed), unkeyed["attributes"]["10 renewals"]["planted"]]:
         assert figure["low"] > figure["chance"]
     for tests in unkeyed["linkage"].values():
         assert all(test["linkable"] for test in tests.values())
@@ -88,9 +100,10 @@ def test_the_default_gives_nothing_away_without_its_key(out):
     assert default["accuracy"]["same key"]["value"] > 0.95
     for figure in counted_attacks(default):
         assert figure["low"] <= figure["chance"] + 0.005  # which lets one lucky guess pass
-    sex = default["attributes"]["10 renewals"]["sex"]
-    standard_error = (sex["high"] - sex["low"]) / 3.92
-    assert sex["value"] < sex["chance"] + 3 * standard_error
+    for label in ("sex", "planted"):
+        guessed = default["attributes"]["10 renewals"][label]
+        standard_error = (guessed["high"] - guessed["low"]) / 3.92
+        assert guessed["value"] < guessed["chance"] + 3 * standard_error
     assert default["worst_linkage"]["d_sys"]["value"] < 0.04
     assert not default["worst_linkage"]["linkable"]
     assert default["key"]["named"]["value"] > 0.9

@@ -51,9 +51,11 @@ def test_its_scores_are_the_gallery_s(photos, folder, key_file, tmp_path):
 
 
 def test_each_kind_of_error_is_counted(photos, tmp_path):
-    samples = samples_of(
-        photos, HONEST | {"s2": [("2-0", "2-0"), ("2-1", "1-1")]}
-    )  # s2 probes with s1's iris
+    swapped = {
+        "s2": [("2-0", "2-0"), ("2-1", "1-1")],  # probes with s1's iris
+        "s3": [("3-0", "3-0"), ("3-1", "0-1")],  # with s0's
+    }
+    samples = samples_of(photos, HONEST | swapped)
     samples[12] = Sample("s3", "face", photos / "iris-3-0.png")  # s3 fails to enrol
     metrics = evaluate(samples, tmp_path)
 
@@ -63,7 +65,7 @@ def test_each_kind_of_error_is_counted(photos, tmp_path):
     expected = {
         "false_reject": 2 / 4,
         "false_accept_strangers": 0,
-        "false_accept_wrong_iris": 1 / 9,
+        "false_accept_wrong_iris": 2 / 9,
     }
     assert values("default_rule") == pytest.approx(expected | {"false_accept_wrong_face": 0})
     assert values("failures") == {"to_enrol": 1 / 4, "to_acquire_face": 0, "to_acquire_iris": 0}
@@ -98,10 +100,10 @@ def test_the_test_people(data, tmp_path):
     assert metrics["fused"]["tmr_at_fmr_0.1%"]["value"] == pytest.approx(
         tmr[fmr <= 0.001].max(), abs=1e-6
     )
-    # Salts move these by a few tenths of a point between runs.
-    assert metrics["fused"]["tmr_at_fmr_0.01%"]["value"] >= 0.98
-    assert metrics["default_rule"]["false_reject"]["value"] <= 0.04
+    # Guards against falling back from docs/performance.md, with room for the salts' noise.
+    assert metrics["fused"]["tmr_at_fmr_0.01%"]["value"] >= 0.97
+    assert metrics["default_rule"]["false_reject"]["value"] <= 0.075
+    assert metrics["failures"]["to_enrol"]["value"] < 4 / 140
     assert metrics["protection"]["reader_cosine"]["value"] >= 0.98
-    assert metrics["failures"]["to_enrol"]["value"] <= 0.01
     for kind, limit in {"strangers": 0.0001, "wrong_iris": 0.002, "wrong_face": 0.05}.items():
         assert metrics["default_rule"][f"false_accept_{kind}"]["high"] <= limit

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from veilface import Gallery
+from veilface import CaptureError, Gallery
 from veilface.experiments.evaluation import perturb
 from veilface.iris.render import iris_texture, render_eye
 from veilface.iris.segment import segment
@@ -24,12 +24,19 @@ def matches(real_people, tmp_path_factory):
     folder = tmp_path_factory.mktemp("real")
     with Gallery.create(folder / "gallery", folder / "key") as gallery:
         for number, person in enumerate(real_people[:40]):
-            gallery.enroll(str(number), face=person.faces[0], iris=eye_of(person, 0))
-        yield (
-            lambda number, eye: (
-                gallery.verify(str(number), face=real_people[number].faces[0], iris=eye).match
+            gallery.enroll(
+                str(number), face=person.faces[0], iris=[eye_of(person, n) for n in (0, 2)]
             )
-        )
+
+        def matches(number, eye):
+            try:
+                return gallery.verify(
+                    str(number), face=real_people[number].faces[0], iris=eye
+                ).match
+            except CaptureError:
+                return False
+
+        yield matches
 
 
 def eye_of(person, sample):
@@ -52,7 +59,8 @@ def test_the_iris_decides_and_not_the_eye_around_it(real_people, segmented, matc
 @pytest.mark.parametrize(
     "change",
     [
-        perturb.tilt(10),
+        perturb.tilt(20),
+        perturb.off_axis(40, 45),
         perturb.reframe(130),
         perturb.gamma(1.6),
         perturb.blur_and_noise(1.5, 5),

@@ -66,7 +66,8 @@ def test_enrolment_asks_more_than_a_probe(enrolled):
     eyes = [spoiled("iris", spoilers.blur(sigma)) for sigma in np.arange(1, 9, 0.25)]
     verdicts = [enrolled.assess(iris=eye).iris for eye in eyes]
     between = [eye for eye, v in zip(eyes, verdicts, strict=True) if v.can_probe > v.can_enroll]
-    assert enrolled.verify("s0", face=capture(0, 1)["face"], iris=between[0])
+    probed = enrolled.verify("s0", face=capture(0, 1)["face"], iris=between[0])
+    assert 30 <= probed.iris_quality < 50
     with pytest.raises(CaptureError, match="50 is needed"):
         enrolled.enroll("new", face=capture(0, 1)["face"], iris=between[0])
 

@@ -115,6 +115,8 @@ def test_stalled_uploads_fit_under_a_cap(service, connect, post):
 def test_large_images_at_once_fit_under_a_cap(service, post):
     file = io.BytesIO()
     Image.new("RGB", (6000, 6000)).save(file, "PNG", compress_level=1)  # 144 MB when decoded
+    small = io.BytesIO()
+    Image.new("RGB", (1000, 1000)).save(small, "PNG")
     door = service.client("match")
 
     def assess(face):
@@ -122,8 +124,9 @@ def test_large_images_at_once_fit_under_a_cap(service, post):
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: post(door, "verify", 0, subject="s0"), range(6)))
+        list(pool.map(assess, [small.getvalue()] * 6))  # the networks now hold what they need
         cap_memory(service, 500 * MIB)
-        assert all("no face" in advice for advice in pool.map(assess, [file.getvalue()] * 6))
+        assert list(pool.map(assess, [file.getvalue()] * 6)) == ["no face found"] * 6
 
 
 def test_uploads_never_touch_the_disk(service, photos, post):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from veilface.plumbing.geometry import move, similarity, warp
@@ -31,9 +32,12 @@ class FaceInput:
     bgr: bool = False
     channels_last: bool = False
 
-    def crop(self, photo: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    def crop(
+        self, photo: np.ndarray, landmarks: np.ndarray, border: int = cv2.BORDER_CONSTANT
+    ) -> np.ndarray:
+        """What lies beyond the photo is black, unless `border` names another of OpenCV's ways."""
         template = _ARCFACE_TEMPLATE if self.arcface_crop else TEMPLATE
-        return warp(photo, similarity(landmarks, template * self.size), self.size)
+        return warp(photo, similarity(landmarks, template * self.size), self.size, border)
 
     def batch(self, crop: np.ndarray) -> np.ndarray:
         values = ((crop[..., ::-1] if self.bgr else crop).astype(np.float32) - self.mean) / self.std

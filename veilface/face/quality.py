@@ -10,11 +10,12 @@ from veilface.plumbing.network import Network, run_on
 from veilface.plumbing.quality import Quality, Scale, inspected_scores
 
 INSPECTED_SIZE = 96
+BORDER = cv2.BORDER_REPLICATE  # a black one is a sharp edge, which would hide any blur
 
 LEAST_FACE_PIXELS = 40
 SIZE = Scale(0, LEAST_FACE_PIXELS, 50, 75)  # the side of the aligned crop, in the photo's pixels
 CODE_LOST = Scale(0.7, 0.3, 0.2, 0.04)
-LOST_BY_OVERLAY = Scale(0.7, 0.2, 0.11, 0.015)
+LOST_BY_OVERLAY = Scale(0.7, 0.22, 0.15, 0.015)
 UPRIGHT = Scale(0, 0.3, 0.5, 0.8)
 FRONTAL = Scale(-0.8, -0.55, -0.45, -0.28)  # less how far the nose is to one side
 
@@ -32,7 +33,7 @@ ADVICE = {
 
 def inspected_view(photo: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """In grey, so that the colour of a person's skin plays no part."""
-    crop = FaceInput(INSPECTED_SIZE).crop(photo, landmarks)
+    crop = FaceInput(INSPECTED_SIZE).crop(photo, landmarks, BORDER)
     return cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)
 
 

@@ -98,12 +98,7 @@ def _runs_higher(
     )
 
 
-def _own_rule(
-    codes: np.ndarray, shape: CodeShape, expected: DecisionRule, allowance: float
-) -> DecisionRule | None:
-    codes = codes[:MOST_FITTED]
-    if len(codes) < LEAST_IN_CROWD or not _runs_higher(codes, shape, expected, allowance):
-        return None
+def _fitted(codes: np.ndarray, shape: CodeShape) -> DecisionRule:
     rng = np.random.default_rng(0)
     people = range(len(codes))
     face, iris = (
@@ -111,6 +106,12 @@ def _own_rule(
         for halves in shape.halves(codes)
     )
     return fit_rule([face], [iris], shape)
+
+
+def _core(members: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """The nearer two thirds. The rest may be there only for want of a nearer centre."""
+    nearest_first = members[np.argsort(-members @ centre)]
+    return nearest_first[: max(LEAST_IN_CROWD, 2 * len(members) // 3)]
 
 
 def _crowds(
@@ -127,8 +128,15 @@ def _crowds(
     sizes = np.bincount((dividing @ centres.T).argmax(axis=1), minlength=count)
     centres = centres[sizes >= LEAST_IN_CROWD]
     nearest = (measured @ centres.T).argmax(axis=1)
-    members = [measured[nearest == crowd] for crowd in range(len(centres))]
-    rules = [_own_rule(own, shape, expected, CROWD_ALLOWANCE) for own in members]
+    rules = []
+    for crowd, centre in enumerate(centres):
+        members = measured[nearest == crowd][:MOST_FITTED]
+        if len(members) >= LEAST_IN_CROWD and _runs_higher(
+            members, shape, expected, CROWD_ALLOWANCE
+        ):
+            rules.append(_fitted(_core(members, centre), shape))
+        else:
+            rules.append(None)
     return Crowds(centres.round(4).tolist(), rules) if any(rules) else None
 
 
@@ -144,5 +152,6 @@ def learn(codes: np.ndarray, shape: CodeShape, expected: DecisionRule) -> Learne
     crowds = tuple(filter(None, (_crowds(codes, trait, shape, expected) for trait in traits)))
     # A crowd with a rule of its own need not raise everyone else's.
     others = [code for code in codes if not any(own.rule_for(code) for own in crowds)]
-    rest = np.array(others) if len(others) >= LEAST_PEOPLE else codes
-    return Learned(_own_rule(rest, shape, expected, allowance=1), crowds)
+    rest = (np.array(others) if len(others) >= LEAST_PEOPLE else codes)[:MOST_FITTED]
+    needs_rule = _runs_higher(rest, shape, expected, allowance=1)
+    return Learned(_fitted(rest, shape) if needs_rule else None, crowds)

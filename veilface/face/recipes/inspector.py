@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from veilface.face.align import CHIP_SIZE, FaceInput
 from veilface.face.locate import find_faces
-from veilface.face.quality import INSPECTED_SIZE, inspected_view
+from veilface.face.quality import BORDER, INSPECTED_SIZE, inspected_view
 from veilface.face.recipes.faults import FACE_FAULTS, frame_of
 from veilface.face.recipes.labels import LabelledPhoto
 from veilface.face.resnet import FaceResNet
@@ -44,7 +44,7 @@ def _spoiled(
     views, parts, embeddings = list[np.ndarray](), [], []
     for _ in track(range(count // FAULTS_PER_PHOTO + 1), "Spoiling faces"):
         photo = pick(photos, rng)
-        clean = FaceInput().crop(photo.pixels, photo.faces[0])
+        clean = FaceInput().crop(photo.pixels, photo.faces[0], BORDER)
         kinds = [pick(list(FACE_FAULTS.values()), rng) for _ in range(FAULTS_PER_PHOTO)]
         chips = [draw_fault(k, rng, rng.random(), frame_of(CHIP_SIZE))(clean) for k in kinds]
         views += map(_small, chips)

@@ -14,7 +14,8 @@ from veilface.experiments.evaluation.metrics import with_intervals
 from veilface.experiments.evaluation.protocol import subjects_of
 from veilface.fusion.code import join
 from veilface.manifest import read_manifest
-from veilface.packs.pack import DEFAULT_PACK
+from veilface.packs.pack import DEFAULT_PACK, ModelPack
+from veilface.packs.samples import assess
 
 DATA = Path(
     os.environ.get("VEILFACE_DATA", Path(__file__).parent.parent.parent / "shared" / "data")
@@ -27,6 +28,12 @@ def pack_and_subjects(description: str | None) -> tuple[Path, list[Subject]]:
     parser.add_argument("--manifest", type=Path, default=DATA / "test.csv")
     options = parser.parse_args()
     return options.pack, subjects_of(read_manifest(options.manifest).checked())
+
+
+def enrollable(subjects: list[Subject]) -> list[Subject]:
+    """Those whose first face and iris are good enough."""
+    pack = ModelPack()
+    return [own for own in subjects if assess(pack, own.faces[0], own.irises[0])]
 
 
 def random_codes(count: int, seed: int = 0) -> np.ndarray:

@@ -9,7 +9,7 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from common import milliseconds, pack_and_subjects, row
+from common import enrollable, milliseconds, pack_and_subjects, row
 from interfaces import Client, command, service, upload
 from PIL import Image
 
@@ -125,6 +125,7 @@ def time_gallery(
 
 if __name__ == "__main__":
     _, subjects = pack_and_subjects(__doc__)
+    subjects = enrollable(subjects)
     row("veilface --help", f"{np.median([command('--help')[0] for _ in range(5)]):.2f} s")
     peer = peer_milliseconds(subjects)
     with tempfile.TemporaryDirectory() as scratch:

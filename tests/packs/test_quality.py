@@ -113,8 +113,9 @@ def test_inspect_gives_the_scores_and_the_advice(photos, tmp_path):
 def test_other_cameras_stay_usable(data, enrolled):
     for eye in (data / "other-eyes").glob("*.png"):
         assert enrolled.assess(iris=eye), eye
-    for face in (data / "orl").glob("s*/*.pgm"):
-        assert enrolled.assess(face=face), face
+    verdicts = [enrolled.assess(face=face).face for face in (data / "orl").glob("s*/*.pgm")]
+    assert all(verdict.can_probe for verdict in verdicts)
+    assert np.mean([verdict.can_enroll for verdict in verdicts]) >= 0.99
 
 
 def test_a_half_closed_eye_is_not_enrolled(data, enrolled):

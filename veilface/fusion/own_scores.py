@@ -128,7 +128,7 @@ def _crowds(
     sizes = np.bincount((dividing @ centres.T).argmax(axis=1), minlength=count)
     centres = centres[sizes >= LEAST_IN_CROWD]
     nearest = (measured @ centres.T).argmax(axis=1)
-    rules = []
+    rules = list[DecisionRule | None]()
     for crowd, centre in enumerate(centres):
         members = measured[nearest == crowd][:MOST_FITTED]
         if len(members) >= LEAST_IN_CROWD and _runs_higher(

@@ -1,6 +1,6 @@
 """From the images of one call to codes: a reference for each eye, or a probe."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Self, cast
@@ -8,7 +8,6 @@ from typing import Self, cast
 import numpy as np
 
 from veilface.errors import CaptureError, VeilfaceError
-from veilface.fusion.centring import TRAITS
 from veilface.fusion.code import join, unit
 from veilface.fusion.decision import DecisionRule
 from veilface.packs.extractor import load
@@ -37,9 +36,31 @@ class Accepted:
 
 
 @dataclass(frozen=True)
+class Half:
+    """One half of a code, from the samples of one face or of one eye."""
+
+    code: np.ndarray = field(repr=False)
+    quality: int  # of the poorest sample in it
+    samples: int = 1
+    dropped: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Reference:
-    codes: dict[str, np.ndarray] = field(repr=False)  # by eye, as they are stored: not centred
-    accepted: Accepted
+    face: Half
+    irises: Mapping[str, Half]  # by eye
+
+    @property
+    def codes(self) -> dict[str, np.ndarray]:
+        """By eye, as they are stored: not centred."""
+        return {eye: join(self.face.code, iris.code) for eye, iris in self.irises.items()}
+
+    @property
+    def accepted(self) -> Accepted:
+        iris_quality = min(iris.quality for iris in self.irises.values())
+        halves = self.face, *self.irises.values()
+        dropped = tuple(reason for half in halves for reason in half.dropped)
+        return Accepted(self.face.quality, iris_quality, dropped)
 
 
 @dataclass(frozen=True)
@@ -97,18 +118,11 @@ def _outsiders(halves: np.ndarray, threshold: np.ndarray) -> list[int]:
     return outsiders
 
 
-@dataclass(frozen=True)
-class _Half:
-    code: np.ndarray = field(repr=False)
-    quality: int  # of the poorest sample in it
-    dropped: tuple[str, ...] = ()
-
-
-def _half(pack: ModelPack, least: int, trait: str, samples: Samples) -> _Half:
+def _half(pack: ModelPack, least: int, trait: str, samples: Samples) -> Half:
     """From one sample of a trait, or from those of several that are good enough, if they agree."""
     if not isinstance(samples, list | tuple):
         only = pack.encode(trait, cast(ImageSource, samples), least=least)
-        return _Half(only.code, only.quality.score)
+        return Half(only.code, only.quality.score)
     if not 0 < len(samples) <= MOST_SAMPLES:
         raise VeilfaceError(f"Give 1 to {MOST_SAMPLES} {trait} images, not {len(samples)}.")
 
@@ -130,29 +144,40 @@ def _half(pack: ModelPack, least: int, trait: str, samples: Samples) -> _Half:
         cause = f"the {trait} samples disagree: this does not match the others"
         raise CaptureError(", ".join(names[number] for number in strays), cause)
     quality = min(sample.quality.score for sample in kept)
-    return _Half(unit(codes.sum(axis=0)), quality, tuple(map(str, refusals)))
+    return Half(unit(codes.sum(axis=0)), quality, len(kept), tuple(map(str, refusals)))
+
+
+def _halves(
+    pack: ModelPack, least: int, face: Samples, irises: Collection[Samples], each: Callable
+) -> Iterable[Half]:
+    traits = ["face"] + ["iris"] * len(irises)
+    return each(partial(_half, pack, least), traits, [face, *irises])
 
 
 def reference_of(
     pack: ModelPack, face: Samples, irises: Mapping[str, Samples], each: Callable = map
 ) -> Reference:
-    """A code for each eye. `each` maps over the traits, in turn or side by side."""
-    traits = ["face"] + ["iris"] * len(irises)
-    halves = list(each(partial(_half, pack, LEAST_TO_ENROL), traits, [face, *irises.values()]))
-    face_half, *iris_halves = halves
-    by_eye = dict(zip(irises, iris_halves, strict=True))
-    codes = {eye: join(face_half.code, half.code) for eye, half in by_eye.items()}
-    iris_quality = min(half.quality for half in iris_halves)
-    dropped = tuple(reason for half in halves for reason in half.dropped)
-    return Reference(codes, Accepted(face_half.quality, iris_quality, dropped))
+    """`each` maps over the traits, in turn or side by side."""
+    face_half, *iris_halves = _halves(pack, LEAST_TO_ENROL, face, irises.values(), each)
+    return Reference(face_half, dict(zip(irises, iris_halves, strict=True)))
+
+
+def probes_of(
+    pack: ModelPack, face: Samples, irises: Collection[Samples], each: Callable = map
+) -> list[Probe]:
+    """One for each eye, all with the same face."""
+    face_half, *iris_halves = _halves(pack, LEAST_TO_PROBE, face, irises, each)
+    probes = []
+    for iris_half in iris_halves:
+        code = join(face_half.code, iris_half.code)
+        qualities = face_half.quality, iris_half.quality
+        rule = pack.margins.applied(pack.rule, *qualities)
+        probes.append(Probe(code, pack.centring(code), *qualities, rule))
+    return probes
 
 
 def probe_of(pack: ModelPack, face: Samples, iris: Samples, each: Callable = map) -> Probe:
-    """`each` maps over the traits, in turn or side by side."""
-    face_half, iris_half = each(partial(_half, pack, LEAST_TO_PROBE), TRAITS, [face, iris])
-    code = join(face_half.code, iris_half.code)
-    rule = pack.margins.applied(pack.rule, face_half.quality, iris_half.quality)
-    return Probe(code, pack.centring(code), face_half.quality, iris_half.quality, rule)
+    return probes_of(pack, face, [iris], each)[0]
 
 
 def _verdict(pack: ModelPack, trait: str, source: ImageSource | None) -> Verdict | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import cv2
 import numpy as np
 
 from veilface.training.faults import (
@@ -11,6 +12,7 @@ from veilface.training.faults import (
     Kind,
     Random,
     between,
+    blotches,
     cloth,
     painted,
 )
@@ -47,8 +49,33 @@ def _dark_glasses(rng: Random, severity: float, frame: Frame) -> Change:
     return lambda pixels: painted(pixels, paint, cover)
 
 
+def _wobble(rng: Random, severity: float, frame: Frame) -> Change:
+    """A shake along a crooked path, which lingers in some places."""
+    corners = rng.standard_normal((rng.integers(2, 7), 2))
+    moments = np.linspace(0, len(corners) - 1, 300)
+    moments -= rng.choice([0, 1]) * np.sin(2 * np.pi * moments) / (2 * np.pi)
+    path = np.array([np.interp(moments, range(len(corners)), axis) for axis in corners.T])
+    path -= path.mean(axis=1, keepdims=True)
+    path *= between(1.2, 11, severity) * frame.unit / path.std()
+    reach = int(np.abs(path).max()) + 1
+    kernel = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
+    np.add.at(kernel, tuple(np.round(reach + path).astype(int)), 1 / len(moments))
+    return lambda pixels: cv2.filter2D(pixels, -1, kernel)
+
+
+def _haze(rng: Random, severity: float, frame: Frame) -> Change:
+    """A veil of light, thicker in some parts than in others."""
+    rows, columns = rng.integers(2, 9, 2)
+    unevenness = rng.uniform(0, 0.25) * blotches(rng, (rows, columns), frame.size)
+    cover = np.clip(0.3 + 0.6 * severity + unevenness, 0, 1)
+    level = rng.uniform(150, 255)
+    return lambda pixels: painted(pixels, level, cover)
+
+
 FACE_FAULTS: Mapping[str, Kind] = {
     **CAMERA_FAULTS,
+    "wobble": Kind("sharpness", _wobble),
+    "haze": Kind("exposure", _haze),
     "mask": Kind("usable_area", _mask),
     "dark glasses": Kind("usable_area", _dark_glasses),
 }

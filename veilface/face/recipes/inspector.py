@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from veilface.face.align import CHIP_SIZE, FaceInput
-from veilface.face.locate import find_faces
+from veilface.face.locate import Face, find_faces
 from veilface.face.quality import BORDER, INSPECTED_SIZE, inspected_view
 from veilface.face.recipes.faults import FACE_FAULTS, frame_of
 from veilface.face.recipes.labels import LabelledPhoto
@@ -36,6 +36,18 @@ def _small(chip: np.ndarray) -> np.ndarray:
     return cv2.resize(grey, (INSPECTED_SIZE, INSPECTED_SIZE), interpolation=cv2.INTER_LINEAR)
 
 
+def _some_photo(photos: Sequence[LabelledPhoto], rng: np.random.Generator) -> LabelledPhoto:
+    """Now and then cut close around the face, as for an identity card."""
+    photo = pick(photos, rng)
+    if rng.random() > 0.25:
+        return photo
+    face = Face(photo.faces[0], confidence=1)
+    before, after = rng.uniform(0.3, 0.6, (2, 2)) * face.side
+    left, top = (face.centre - before).clip(0).astype(int)
+    right, bottom = (face.centre + after + [0, 0.15 * face.side]).astype(int)
+    return LabelledPhoto(photo.pixels[top:bottom, left:right], photo.faces - [left, top])
+
+
 @torch.no_grad()
 def _spoiled(
     photos: Sequence[LabelledPhoto], embedder: FaceResNet, run: Run, count: int
@@ -43,7 +55,7 @@ def _spoiled(
     rng = np.random.default_rng(run.seed)
     views, parts, embeddings = list[np.ndarray](), [], []
     for _ in track(range(count // FAULTS_PER_PHOTO + 1), "Spoiling faces"):
-        photo = pick(photos, rng)
+        photo = _some_photo(photos, rng)
         clean = FaceInput().crop(photo.pixels, photo.faces[0], BORDER)
         kinds = [pick(list(FACE_FAULTS.values()), rng) for _ in range(FAULTS_PER_PHOTO)]
         chips = [draw_fault(k, rng, rng.random(), frame_of(CHIP_SIZE))(clean) for k in kinds]
@@ -83,7 +95,7 @@ def train_face_inspector(
     run.place(network)
 
     def clean(rng: np.random.Generator) -> np.ndarray:
-        photo = pick(photos, rng)
+        photo = _some_photo(photos, rng)
         landmarks = photo.faces[0] + rng.normal(0, 0.5, (5, 2))
         return degrade(inspected_view(photo.pixels, landmarks), rng, blur=0.4, noise=3)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 Spoiler = Callable[[np.ndarray], np.ndarray]
 
@@ -88,10 +88,6 @@ def smoothed(width: int) -> Spoiler:
 
 def dithered(pixels: np.ndarray) -> np.ndarray:
     return _like(pixels, Image.fromarray(pixels).convert("1"))
-
-
-def solarised(pixels: np.ndarray) -> np.ndarray:
-    return np.asarray(ImageOps.solarize(Image.fromarray(pixels), 140))
 
 
 def fog(pixels: np.ndarray) -> np.ndarray:
